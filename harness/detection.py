@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from harness.measurement import Frf, Measurement, Repeat, to_db
+from harness.measurement import Frf, Measurement, Repeat, StoredMeasurements, to_db
 from virtual_rig.canister.damage import Damage, Severity, severity_of
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
@@ -36,7 +36,7 @@ class Survey:
         """Stack repeats that share their sensors and frequency lines."""
         first = repeats[0]
         coherence = [r.frf.coherence for r in repeats if r.frf.coherence is not None]
-        measurements = [r.measurement for r in repeats if r.measurement is not None]
+        loaders = [r.load_samples for r in repeats if r.load_samples is not None]
         return cls(
             sensors=first.sensors,
             frequency_hz=first.frf.frequency_hz,
@@ -44,7 +44,7 @@ class Survey:
             coherence=np.stack(coherence) if len(coherence) == len(repeats) else None,
             positions_m=first.positions_m,
             layout=layout,
-            measurements=measurements if len(measurements) == len(repeats) else (),
+            measurements=StoredMeasurements(loaders) if len(loaders) == len(repeats) else (),
         )
 
     @property
@@ -150,8 +150,9 @@ class Example(NamedTuple):
 class Detector(Protocol):
     """Anything that compares an inspection with its baseline.
 
-    One that learns also has ``fit(examples)``. A ``blind_spots`` sentence, if it has one, is
-    shown wherever it finds no change.
+    One that learns also has ``fit(examples)``. One whose ``threshold`` attribute is None has it
+    set for 1 % false calls, from the scores that it gives to healthy canisters. A ``blind_spots``
+    sentence, if it has one, is shown wherever it finds no change.
     """
 
     def assess(self, baseline: Survey, inspection: Survey) -> Finding: ...

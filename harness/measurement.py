@@ -1,6 +1,8 @@
 """What an instrument delivers: time records and frequency responses, in SI units."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 
@@ -40,11 +42,43 @@ class Frf:
         return to_db(self.h)
 
 
+@dataclass(frozen=True)
+class Problem:
+    """Why a measurement cannot be trusted. ``channel`` is None when the whole rig is at fault."""
+
+    kind: str
+    channel: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.channel}: {self.message}" if self.channel else self.message
+
+
 @dataclass(frozen=True, eq=False)
 class Repeat:
     """One measurement of a survey, from a rig or a file. A table of FRFs has no samples."""
 
     sensors: tuple[str, ...]
     frf: Frf
-    measurement: Measurement | None = None
     positions_m: np.ndarray | None = None
+    load_samples: Callable[[], Measurement] | None = None
+    problems: tuple[Problem, ...] = ()
+
+
+class StoredMeasurements(Sequence[Measurement]):
+    """Time records that stay on disk until they are asked for, one at a time."""
+
+    def __init__(self, loaders: Sequence[Callable[[], Measurement]]) -> None:
+        self._loaders = loaders
+
+    def __len__(self) -> int:
+        return len(self._loaders)
+
+    @overload
+    def __getitem__(self, index: int) -> Measurement: ...
+    @overload
+    def __getitem__(self, index: slice) -> "StoredMeasurements": ...
+    def __getitem__(self, index: int | slice) -> "Measurement | StoredMeasurements":
+        if isinstance(index, slice):
+            return StoredMeasurements(self._loaders[index])
+        return self._loaders[index]()

@@ -1,0 +1,10 @@
+from .analysis import analyze as analyze
+from .detection import Detector as Detector
+from .detection import Example as Example
+from .detection import Finding as Finding
+from .detection import Survey as Survey
+from .detection import Truth as Truth
+from .result import Result as Result
+from .runner import run as run
+from .scenario import load_scenario as load_scenario
+from .signal.frf import estimate_frf as estimate_frf

@@ -1,0 +1,1 @@
+"""What people and CI servers read: HTML pages and JUnit XML."""

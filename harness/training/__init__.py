@@ -1,0 +1,1 @@
+"""Fitting detectors, thresholds and noise models."""
