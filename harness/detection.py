@@ -75,6 +75,13 @@ class Survey:
             return (None,) * len(self.sensors)
         return tuple(self.layout.cell_at(x, y) for x, y in self.positions_m)
 
+    def freeze(self) -> None:
+        """Make the arrays read-only, so that one detector cannot change what the next one sees."""
+        arrays = (self.h, self.coherence, self.repeats_db, self.magnitude_db, self.positions_m)
+        for array in (self.frequency_hz, *arrays):
+            if array is not None:
+                array.flags.writeable = False
+
     def within(self, low_hz: float, high_hz: float) -> "Survey":
         """Keep the lines in (low, high]."""
         first, end = np.searchsorted(self.frequency_hz, [low_hz, high_hz], side="right")
@@ -96,8 +103,8 @@ class Finding:
     """A detector's answer. ``damaged`` is None when it could not answer; ``note`` says why.
 
     False means "no change detected", never "healthy". A higher score means more damage.
-    ``severity`` and ``cells`` are None for a detector that does not give them. ``details`` holds
-    any further JSON values.
+    ``severity``, ``cells`` and ``quarters`` (1 to 4, anticlockwise from the upper right) are None
+    for a detector that does not give them. ``details`` holds any further JSON values.
     """
 
     damaged: bool | None
@@ -106,6 +113,7 @@ class Finding:
     cells: Sequence[str] | None = None
     sensor_scores: Mapping[str, float] = field(default_factory=dict)
     threshold: float | None = None
+    quarters: Sequence[int] | None = None
     note: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)
 

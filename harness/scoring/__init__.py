@@ -1,0 +1,1 @@
+"""Findings against the truth: outcomes, rates and confidence bounds."""

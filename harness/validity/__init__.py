@@ -1,0 +1,6 @@
+"""Whether measurements can be trusted. A bad one is never called healthy or damaged."""
+
+from harness.validity.samples import examine
+from harness.validity.surveys import check_pair, check_survey
+
+__all__ = ["check_pair", "check_survey", "examine"]
