@@ -41,6 +41,25 @@ class Damage:
         return f"{self.cell}: {self.mode.replace('_', ' ')}{rods}"
 
 
+@dataclass(frozen=True)
+class Condition:
+    """All that is wrong in one cell: the count of each damage mode. The default is sound."""
+
+    missing_assembly: int = 0
+    missing_casing: int = 0
+    missing_grids: int = 0
+    missing_rods: int = 0
+    fractured_rods: int = 0
+
+
+def conditions_of(damage: Iterable[Damage]) -> dict[str, Condition]:
+    """Return the condition of each damaged cell."""
+    counts: dict[str, dict[str, int]] = {}
+    for defect in damage:
+        counts.setdefault(defect.cell, {})[defect.mode] = defect.count
+    return {cell: Condition(**modes) for cell, modes in counts.items()}
+
+
 def check_damage(damage: Iterable[Damage], layout: Layout) -> tuple[Damage, ...]:
     """Return the damage with proper cell names in basket order, refusing contradictions."""
     named = [replace(defect, cell=layout.find_cell(defect.cell)) for defect in damage]

@@ -1,0 +1,16 @@
+"""The damping law of every finite-element route: a loss factor that is the same at all frequencies.
+
+Hysteretic damping has that too but answers before it is struck. This law (Kjartansson, 1979)
+is causal, at the price of a modulus that rises by 1.3 % for each factor e in frequency at 1 %.
+"""
+
+import numpy as np
+
+REFERENCE_HZ = 1000.0
+"""Where the modulus has its stated size."""
+
+
+def complex_modulus(frequency_hz: np.ndarray, damping_ratio: float | np.ndarray) -> np.ndarray:
+    """Return the factor on the stiffness matrix, for frequencies above zero."""
+    loss_angle = np.arctan(2 * damping_ratio)
+    return (frequency_hz / REFERENCE_HZ) ** (2 * loss_angle / np.pi) * np.exp(1j * loss_angle)

@@ -1,0 +1,129 @@
+"""Craig-Bampton reduction and the eigenproblems beneath it, for any sparse K and M."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
+
+DENSE_BELOW = 600
+MODES_PER_SLICE = 120
+CUTOFF = 1.15
+"""Fixed-interface modes are kept up to this multiple of the highest frequency."""
+EXACT_AT = (0.65, 0.93)
+"""The reduction is exact at 0 Hz, at the cut-off and at these fractions of the top frequency."""
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A component in few coordinates, the boundary's first. ``basis`` is (DOF, coordinate)."""
+
+    stiffness: np.ndarray
+    mass: np.ndarray
+    basis: np.ndarray
+    max_frequency_hz: float
+
+    def modes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return ω² and mass-normalised (DOF, mode) shapes with the boundary free.
+
+        Those above the cut-off are no true modes: they stand in for all that were left out.
+        """
+        shift = eigenvalue_at(self.max_frequency_hz / 10)
+        eigenvalues, vectors = dense_modes(self.stiffness, self.mass, shift)
+        return eigenvalues, self.basis @ vectors
+
+
+def eigenvalue_at(frequency_hz: float) -> float:
+    return (2 * np.pi * frequency_hz) ** 2
+
+
+def craig_bampton(
+    stiffness: sparse.sparray, mass: sparse.sparray, boundary: np.ndarray, max_frequency_hz: float
+) -> Reduced:
+    """Reduce a component that is loaded only at the ``boundary`` DOFs.
+
+    Craig and Bampton (1968), with constraint modes at three more frequencies: static ones alone
+    err by decibels near the top of the band. Holding the boundary must stop all rigid motion.
+    """
+    stiffness, mass = sparse.csr_array(stiffness), sparse.csr_array(mass)
+    interior = np.setdiff1d(np.arange(stiffness.shape[0]), boundary)
+    k_ii, m_ii = stiffness[interior][:, interior], mass[interior][:, interior]
+    k_ib, m_ib = stiffness[interior][:, boundary], mass[interior][:, boundary]
+
+    def constraint_modes(frequency_hz: float) -> np.ndarray:
+        eigenvalue = eigenvalue_at(frequency_hz)
+        return factorise(k_ii - eigenvalue * m_ii).solve((eigenvalue * m_ib - k_ib).toarray())
+
+    static = constraint_modes(0)
+    _, vectors = modes_below(k_ii, m_ii, CUTOFF * max_frequency_hz)
+    for fraction in (*EXACT_AT, CUTOFF):
+        vectors = _extend(vectors, constraint_modes(fraction * max_frequency_hz) - static, m_ii)
+
+    basis = np.zeros((stiffness.shape[0], len(boundary) + vectors.shape[1]))
+    basis[boundary, np.arange(len(boundary))] = 1
+    basis[interior] = np.hstack([static, vectors])
+    return Reduced(basis.T @ (stiffness @ basis), basis.T @ (mass @ basis), basis, max_frequency_hz)
+
+
+def modes_below(
+    stiffness: sparse.sparray, mass: sparse.sparray, limit_hz: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ω² and mass-normalised (DOF, mode) shapes of every mode below the limit.
+
+    Each slice of the spectrum is counted from a factor's inertia, so no mode is passed over.
+    """
+    limit = eigenvalue_at(limit_hz)
+    size = stiffness.shape[0]
+    if size < DENSE_BELOW:
+        eigenvalues, shapes = dense_modes(stiffness.toarray(), mass.toarray(), limit / 100)
+        return eigenvalues[eigenvalues < limit], shapes[:, eigenvalues < limit]
+
+    def count_below(eigenvalue: float) -> int:
+        return int(np.sum(factorise(stiffness - eigenvalue * mass).U.diagonal() < 0))
+
+    total = count_below(limit)
+    edges = np.linspace(-1e-6, 1, total // MODES_PER_SLICE + 2) * limit
+    counts = [0, *map(count_below, edges[1:-1]), total]
+    start = np.random.default_rng(0).standard_normal(size)
+    slices = [(np.empty(0), np.empty((size, 0)))]
+    for (low, high), count in zip(pairwise(edges), np.diff(counts), strict=True):
+        if count:
+            centre = (low + high) / 2
+            solve = factorise(stiffness - centre * mass).solve
+            inverse = LinearOperator(stiffness.shape, solve, dtype=float)
+            slices.append(eigsh(stiffness, count, mass, centre, v0=start, OPinv=inverse, tol=1e-9))
+    eigenvalues, shapes = (np.hstack(part) for part in zip(*slices, strict=True))
+    order = np.argsort(eigenvalues)
+    return np.maximum(eigenvalues[order], 0), shapes[:, order]
+
+
+def dense_modes(
+    stiffness: np.ndarray, mass: np.ndarray, shift: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Solve for 1 / (ω² + shift), which allows both rigid motion and DOFs without mass."""
+    inverse, vectors = linalg.eigh(mass, stiffness + shift * mass)
+    inverse = np.maximum(inverse[::-1], 1e-12 / shift)
+    return np.maximum(1 / inverse - shift, 0), vectors[:, ::-1] / np.sqrt(inverse)
+
+
+def factorise(matrix: sparse.sparray) -> SuperLU:
+    """Factorise a symmetric matrix without row swaps, which keeps its inertia and its sparsity."""
+    return splu(
+        sparse.csc_array(matrix),
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        options={"SymmetricMode": True},
+    )
+
+
+def _extend(basis: np.ndarray, vectors: np.ndarray, mass: sparse.sparray) -> np.ndarray:
+    """Add to a mass-orthonormal basis whatever is new in the vectors."""
+    size = np.sqrt(np.einsum("ij,ij->j", vectors, mass @ vectors))
+    vectors = vectors[:, size > 0] / size[size > 0]
+    for _ in range(2):  # The second pass removes what rounding left of the first.
+        vectors = vectors - basis @ (basis.T @ (mass @ vectors))
+        weight, directions = np.linalg.eigh(vectors.T @ (mass @ vectors))
+        new = weight > 1e-13
+        vectors = vectors @ (directions[:, new] / np.sqrt(weight[new]))
+    return np.hstack([basis, vectors])
