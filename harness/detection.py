@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -74,6 +74,17 @@ class Survey:
         if self.layout is None or self.positions_m is None:
             return (None,) * len(self.sensors)
         return tuple(self.layout.cell_at(x, y) for x, y in self.positions_m)
+
+    def select(self, repeats: Sequence[int] | np.ndarray) -> "Survey":
+        """Keep some of the repeats."""
+        chosen = list(repeats)
+        loaders = [partial(self.measurements.__getitem__, index) for index in chosen]
+        return replace(
+            self,
+            h=self.h[chosen],
+            coherence=None if self.coherence is None else self.coherence[chosen],
+            measurements=StoredMeasurements(loaders) if self.measurements else (),
+        )
 
     def freeze(self) -> None:
         """Make the arrays read-only, so that one detector cannot change what the next one sees."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from harness.bench.steps import Amplifier, Loading, MountMass, Operator, StandBy, Step, Tap
-from harness.bench.wiring import BenchFile, load_bench
+from harness.bench.wiring import BenchFile, built_in_benches, load_bench
 from harness.detection import Survey
 from harness.measurement import Problem
 from harness.setup import Setup
@@ -97,10 +98,9 @@ def virtual_station(
         yield Station(daq, VirtualOperator(rig, setup.sham, person), seed, monitor)
 
 
+@cache
 def _default_wiring() -> BenchFile:
-    from harness.bench.wiring import built_in_benches
-
-    return load_bench(built_in_benches()["rehearsal"]).model_copy(update={"settle_s": 4.0})
+    return load_bench(built_in_benches()["rehearsal"])
 
 
 def _with_calibration(bench: BenchFile, sheet: Sequence[float]) -> BenchFile:

@@ -13,10 +13,11 @@ import numpy as np
 
 from harness.measurement import Measurement, Repeat
 from harness.record.entries import BLOCK_SAMPLES, Header, RepeatEntry
-from harness.record.journal import Journal, whole_file
+from harness.record.journal import Journal
 from harness.result import Result, TrialResult
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress, no_progress
+from virtual_rig.whole_file import whole_file
 
 FORMAT = 1
 _MARK = b"canister-hil run record, sha256 "

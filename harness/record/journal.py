@@ -9,26 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from harness.measurement import Frf, Measurement, Repeat
 from harness.record.entries import BLOCK_SAMPLES, RepeatEntry
+from virtual_rig.whole_file import whole_file
 
 _SAMPLE = np.dtype("<f4")
-
-
-@contextmanager
-def whole_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Write a file that appears under its name only once it is complete."""
-    partial_path = path.with_name(path.name + ".partial")
-    with partial_path.open("w+b") as file:
-        yield file
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    partial_path.replace(path)
 
 
 @dataclass(frozen=True)

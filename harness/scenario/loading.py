@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 
 from harness.detectors import DEFAULT_DETECTORS, find_built_in
-from harness.measurement import FORCE_CHANNEL
 from harness.scenario.cases import DRAWS, Case, Trial, draw_damage, draw_trials
 from harness.scenario.schema import (
     MAX_TRIALS,
@@ -233,10 +232,7 @@ class _Reader:
 
 
 def _check_fault(fault: FaultEntry, setup: Setup) -> None:
-    channels = (FORCE_CHANNEL, *setup.sensors)
-    for channel in (fault.channel, fault.with_):
-        if channel is not None and channel not in channels:
-            raise InputError(f"there is no channel {channel}; choose from {', '.join(channels)}")
+    fault.channel_indices(len(setup.sensors))
     if fault.start_s >= setup.measurement.duration_s:
         raise InputError(
             f"the fault starts at {fault.start_s:g} s, when the measurement is over; "

@@ -6,6 +6,8 @@ simulated: true
 operator: person      # "virtual" answers every prompt itself
 clock: fast           # "wall" takes as long as the real thing
 chassis: cDAQ1
+lock_clocks: true
+settle_s: 8
 calibration_mass_kg: 10
 
 limits: {drive_v: 4.0, force_n: 500, acceleration_g: 4.0}

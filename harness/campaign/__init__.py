@@ -1,0 +1,1 @@
+"""Carrying out trials: surveys, their validity, the detectors' findings and the outcome."""
