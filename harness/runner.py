@@ -1,22 +1,21 @@
 """Run a scenario, on either bench, to a verdict."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from harness.campaign.provenance import detector_entries, versions
 from harness.campaign.simulated import simulate
 from harness.campaign.summary import summarise
-from harness.record import Record, write_record
-from harness.record.entries import Header, now
+from harness.record.entries import Header
 from harness.record.folder import OutputFolder
-from harness.report.outputs import write_reports
+from harness.report.exhibit import exhibits_from
 from harness.result import Result
 from harness.scenario import Scenario, load_scenario
 from harness.training.cache_keys import model_hashes
 from harness.training.choices import Requested, choose
 from harness.training.preparation import prepare
 from harness.workers import Workers
-from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress, no_progress
 
 
@@ -49,13 +48,15 @@ def run(
     if folder:
         header = folder.begin(header, resume=resume)
     setups = dict.fromkeys(case.prepared_for for case in scenario.cases)
-    detectors = {s: prepare(choices, s, workers, progress, copy_own=len(setups) > 1) for s in setups}
+    detectors = {
+        s: prepare(choices, s, workers, progress, copy_own=len(setups) > 1) for s in setups
+    }
     trials = simulate(scenario, seed, detectors, folder, workers, progress)
     result = summarise(scenario, None, seed, next(iter(detectors.values())), trials, ())
     if folder:
-        header.finished = now()
-        write_record(folder.record, header, result, folder.journal, progress)
-        with Record(folder.record) as record:
-            write_reports(folder, record)
-        folder.drop_journal()
+        from harness.report.outputs import write_outputs  # Matplotlib is slow to import.
+
+        write_outputs(
+            folder, header, result, partial(exhibits_from, layout=scenario.layout), progress
+        )
     return result

@@ -40,7 +40,9 @@ class Daq:
         self._accelerometers = bench.accelerometers[:sensors]
         self._block = round(BLOCK_S * rate_hz)
         limits = bench.limits
-        self.limits = np.array([limits.force_n, *[limits.acceleration_g * STANDARD_GRAVITY] * sensors])
+        self.limits = np.array(
+            [limits.force_n, *[limits.acceleration_g * STANDARD_GRAVITY] * sensors]
+        )
         volts_per_unit = [bench.force.mv_per_n / 1e3]
         volts_per_unit += [a.mv_per_g / 1e3 / STANDARD_GRAVITY for a in self._accelerometers]
         self.full_scale = INPUT_RANGE_V / np.array(volts_per_unit)
@@ -142,7 +144,9 @@ class Daq:
         task.control(ni.TaskMode.TASK_VERIFY)
         task.control(ni.TaskMode.TASK_RESERVE)
         if not math.isclose(rate_hz := task.timing.samp_clk_rate, self.rate_hz, rel_tol=1e-6):
-            raise RigError(f"the module runs at {rate_hz:g} S/s, not the {self.rate_hz:g} asked for")
+            raise RigError(
+                f"the module runs at {rate_hz:g} S/s, not the {self.rate_hz:g} asked for"
+            )
 
     def _check_sensor_power(self, inputs: nidaqmx.Task) -> None:
         for name, channel in zip(self.channels, inputs.ai_channels, strict=True):

@@ -76,7 +76,9 @@ def draw_survey(rig: VirtualRig, setup: Setup, loading: Loading) -> Survey:
         drive_rms_v=settings.level * DRIVE_RMS_V,
         drive_high_hz=settings.high_hz,
     )
-    return Survey(setup.sensors, frequency_hz, h, coherence, np.array(setup.positions_m), rig.layout)
+    return Survey(
+        setup.sensors, frequency_hz, h, coherence, np.array(setup.positions_m), rig.layout
+    )
 
 
 @contextmanager

@@ -64,7 +64,11 @@ class Limits(Settings):
     @model_validator(mode="before")
     @classmethod
     def _are_filled_in(cls, limits: Any) -> Any:
-        empty = [key for key, value in limits.items() if value is None] if isinstance(limits, dict) else []
+        empty = (
+            [key for key, value in limits.items() if value is None]
+            if isinstance(limits, dict)
+            else []
+        )
         if empty:
             raise ValueError(
                 f"nothing moves without limits; fill in {', '.join(empty)} for your rig"

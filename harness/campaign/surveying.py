@@ -38,7 +38,9 @@ class Surveyor:
                 attempt = replace(loading, survey=derive_seed(loading.survey, rejections))
             repeats = self._finish(name, setup, attempt)
             checked = check_repeats(repeats, self.layout, setup.band_hz, baseline)
-            if not (checked.problems and self.station.operator.will_measure_again(checked.problems)):
+            if not (
+                checked.problems and self.station.operator.will_measure_again(checked.problems)
+            ):
                 return checked
             self.journal.reject(name)
 

@@ -114,7 +114,9 @@ class SimulatedTrials:
                     setup=trial.case.prepared_for, temperature_c=loading.temperature_c
                 )
                 _save(journal, name, survey, entry)
-            checked.append(check_whole(survey, setup.band_hz, checked[0].survey if checked else None))
+            checked.append(
+                check_whole(survey, setup.band_hz, checked[0].survey if checked else None)
+            )
         return conclude(trial, self.detectors, *checked)
 
 

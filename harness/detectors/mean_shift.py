@@ -29,7 +29,9 @@ class MeanShiftDetector:
     def assess(self, baseline: Survey, inspection: Survey) -> Finding:
         change = change_db(baseline, inspection)
         mean_db = change.mean(axis=-1)
-        finding = judge_sensors(inspection, np.abs(mean_db), self.threshold, -mean_db >= self.cell_db)
+        finding = judge_sensors(
+            inspection, np.abs(mean_db), self.threshold, -mean_db >= self.cell_db
+        )
         if finding.score is None:
             return finding
         fit = {"mean_db": mean_db.tolist(), "deviation_db": change.std(axis=-1).tolist()}

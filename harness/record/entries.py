@@ -19,10 +19,10 @@ class Header(BaseModel):
     """Who ran what, on which bench, with which software and models."""
 
     scenario_name: str
-    scenario: str
-    bench: str | None
-    simulated: bool
-    seed: int
+    scenario: str | None = None
+    bench: str | None = None
+    simulated: bool | None = None
+    seed: int | None = None
     detectors: list[dict]
     operator: str | None = None
     temperature_c: float | None = None

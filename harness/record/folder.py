@@ -42,7 +42,9 @@ class OutputFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
-            raise InputError(f"{self.path}: cannot be the output folder: {error.strerror}") from None
+            raise InputError(
+                f"{self.path}: cannot be the output folder: {error.strerror}"
+            ) from None
 
     def begin(self, header: Header, *, resume: bool) -> Header:
         """Return the header that the run goes on under."""

@@ -16,7 +16,7 @@ from harness.record.entries import BLOCK_SAMPLES, Header, RepeatEntry
 from harness.record.journal import Journal
 from harness.result import Result, TrialResult
 from virtual_rig.errors import InputError
-from virtual_rig.progress import Progress, no_progress
+from virtual_rig.progress import Progress
 from virtual_rig.whole_file import whole_file
 
 FORMAT = 1
@@ -28,8 +28,8 @@ def write_record(
     path: Path,
     header: Header,
     result: Result,
-    journal: Journal | None = None,
-    progress: Progress = no_progress,
+    journal: Journal,
+    progress: Progress,
 ) -> None:
     content = result.model_dump(mode="json")
     truth = [trial.pop("truth") for trial in content["trials"]]
@@ -40,9 +40,8 @@ def write_record(
             record["header"] = header.model_dump_json()
             record["result"] = json.dumps(content)
             record["truth/trials"] = json.dumps(truth)
-            group, surveys = record.create_group("surveys"), journal.surveys if journal else []
+            group, surveys = record.create_group("surveys"), journal.surveys
             for done, survey in enumerate(surveys, start=1):
-                assert journal is not None
                 _copy_survey(journal, survey, group.create_group(survey))
                 progress("Writing the record", done, len(surveys))
         seal = _seal_of(file)

@@ -101,7 +101,8 @@ def blocks_of_four(layout: Layout) -> list[tuple[str, ...]]:
     """Return every 2 x 2 block of cells, each in reading order."""
     half_pitch = layout.pitch_m / 2
     grid = {
-        (round(x / half_pitch), round(y / half_pitch)): cell for cell, (x, y) in layout.cells.items()
+        (round(x / half_pitch), round(y / half_pitch)): cell
+        for cell, (x, y) in layout.cells.items()
     }
     blocks = [[(x, y), (x + 2, y), (x, y - 2), (x + 2, y - 2)] for x, y in grid]
     return [tuple(grid[p] for p in block) for block in blocks if all(p in grid for p in block)]

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -154,7 +154,9 @@ class _Reader:
             )
         return low, high
 
-    def _positions_m(self, sensors: list[str | Point], at: Place) -> tuple[tuple[float, float], ...]:
+    def _positions_m(
+        self, sensors: list[str | Point], at: Place
+    ) -> tuple[tuple[float, float], ...]:
         positions: list[tuple[float, float]] = []
         for index, sensor in enumerate(sensors):
             place = sensor if isinstance(sensor, str) else [(sensor.x_mm / 1e3, sensor.y_mm / 1e3)]

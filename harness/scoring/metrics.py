@@ -92,5 +92,7 @@ def roc(answers: Sequence[Answer]) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     thresholds = np.append(np.inf, np.unique(np.concatenate([damaged, healthy]))[::-1])
     thresholds = thresholds[thresholds > -np.inf]
-    false_calls, detection = (1 - np.searchsorted(s, thresholds) / len(s) for s in (healthy, damaged))
+    false_calls, detection = (
+        1 - np.searchsorted(s, thresholds) / len(s) for s in (healthy, damaged)
+    )
     return false_calls, detection

@@ -33,7 +33,9 @@ def judge_trial(
     """The first detector decides. Without a truth, as in an analysis, damage is a fail."""
     if problems:
         reason = "; ".join(map(str, problems))
-        return ("pass", f"invalid, as expected: {reason}") if expects_invalid else ("invalid", reason)
+        return (
+            ("pass", f"invalid, as expected: {reason}") if expects_invalid else ("invalid", reason)
+        )
     if expects_invalid:
         return "fail", "the measurement should have been refused as invalid, and was accepted"
     finding = next(iter(findings.values()))
@@ -84,6 +86,20 @@ def judge_run(
     sentences = [f"Trials: {tally}." if trials else "No trial was run."]
     if requirements:
         missed = [r.name.replace("_", " ") for r in requirements if not r.met]
-        sentences.append(f"Not met: {', '.join(missed)}." if missed else "Every requirement is met.")
+        sentences.append(
+            f"Not met: {', '.join(missed)}." if missed else "Every requirement is met."
+        )
     sentences += [f"{check.name}: {check.summary}" for check in checks if check.outcome != "pass"]
     return worst(outcomes), " ".join(sentences)
+
+
+def most_telling(trials: Iterable[TrialResult], count: int) -> list[TrialResult]:
+    """Take the first of each case and outcome, then the second, with those that passed last."""
+    seen = Counter[tuple[str, str]]()
+
+    def rank(trial: TrialResult) -> tuple[bool, int, bool]:
+        seen[trial.case, trial.outcome] += 1
+        place, passed = seen[trial.case, trial.outcome], trial.outcome == "pass"
+        return passed and place > 1, place, passed
+
+    return sorted(sorted(trials, key=rank)[:count], key=lambda trial: trial.number)

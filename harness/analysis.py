@@ -1,0 +1,141 @@
+"""Judge recorded measurements against a baseline."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.campaign.checked import CheckedSurvey, check_repeats, compare
+from harness.campaign.provenance import detector_entries, versions
+from harness.campaign.summary import blind_spots
+from harness.detection import Survey
+from harness.detectors import DEFAULT_DETECTORS
+from harness.ingest import Group, Paths, ReadOptions, read_comparison
+from harness.record.entries import Header
+from harness.record.folder import OutputFolder
+from harness.report.exhibit import MAX_EXHIBITS, Exhibit
+from harness.result import Basis, Result, TrialResult
+from harness.scenario.schema import DetectorEntry
+from harness.scoring.outcomes import judge_trial, most_telling, worst
+from harness.training.choices import Requested, choose
+from harness.training.for_files import FileDetectors
+from virtual_rig.errors import InputError
+from virtual_rig.progress import Progress, no_progress
+
+_DRIVEN_COHERENCE = 0.8
+_VERDICTS = {"pass": "no change", "fail": "damage", "invalid": "invalid", "error": "no answer"}
+
+
+def analyze(
+    baseline: Paths,
+    inspection: Paths,
+    *,
+    each: bool = False,
+    band: tuple[float, float] | None = None,
+    detector: Requested = (),
+    threshold: float | None = None,
+    model: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    progress: Progress = no_progress,
+    **reading: Any,
+) -> Result:
+    """Compare inspection files with baseline files. The keywords are the command's options."""
+    if band is not None and not 0 <= band[0] < band[1]:
+        raise InputError(
+            f"--band is {band[0]:g} {band[1]:g}; give the lower frequency first, in Hz"
+        )
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"--threshold is {threshold}; give a finite number")
+    choices = choose(detector, [DetectorEntry(name=name) for name in DEFAULT_DETECTORS])
+    folder = OutputFolder(Path(out)) if out else None
+    if folder:
+        folder.claim()
+    header = Header(
+        scenario_name="analysis", detectors=detector_entries(choices), versions=versions()
+    )
+    comparison = read_comparison(
+        baseline, inspection, ReadOptions(**reading), each=each, band=band, progress=progress
+    )
+    preparer = FileDetectors(choices, threshold, str(model) if model else None, progress)
+    trials, baselines = [], dict[int, tuple[tuple[float, float], CheckedSurvey]]()
+    for number, (before, after) in enumerate(comparison.pairs, start=1):
+        if id(before) not in baselines:
+            band_hz = band or _default_band(before)
+            baselines = {id(before): (band_hz, _check(before, band_hz))}
+        band_hz, checked = baselines[id(before)]
+        if not checked.problems:
+            preparer.prepare(checked.survey, len(after.repeats), None if band else before.setup)
+        problems, findings = compare(
+            preparer.detectors, checked, _check(after, band_hz, checked.survey)
+        )
+        outcome, reason = judge_trial(None, problems, findings)
+        trials.append(
+            TrialResult(
+                number=number,
+                case=after.name,
+                outcome=outcome,
+                reason=reason,
+                problems=problems,
+                findings=findings,
+            )
+        )
+        progress("Judging", number, len(comparison.pairs))
+    counts = Counter(_VERDICTS[trial.outcome] for trial in trials)
+    compared = f"Compared from {band_hz[0]:g} to {band_hz[1]:g} Hz."
+    result = Result(
+        name="analysis",
+        outcome=worst(trial.outcome for trial in trials),
+        summary=f"Inspections: {', '.join(f'{n} {verdict}' for verdict, n in counts.items())}.",
+        seed=None,
+        basis=Basis(source="files", notes=(*comparison.notes, compared, *preparer.notes)),
+        detectors=blind_spots(preparer.detectors),
+        trials=trials,
+    )
+    if folder:
+        from harness.report.outputs import write_outputs  # Matplotlib is slow to import.
+
+        exhibits = _exhibits(trials, comparison.pairs, band)
+        write_outputs(folder, header, result, lambda record: exhibits, progress)
+    return result
+
+
+def _check(
+    group: Group, band_hz: tuple[float, float], baseline: Survey | None = None
+) -> CheckedSurvey:
+    repeats = [
+        replace(r, problems=tuple(replace(p, message=f"{p.message} ({name})") for p in r.problems))
+        for name, r in group.repeats
+    ]
+    return check_repeats(repeats, group.layout, band_hz, baseline)
+
+
+def _default_band(baseline: Group) -> tuple[float, float]:
+    """Take a record's own band, or else the lines that the baseline shows to have been driven."""
+    if baseline.setup:
+        return baseline.setup.band_hz
+    survey = baseline.survey()
+    lines = survey.frequency_hz
+    if survey.coherence is not None:
+        typical = np.median(np.nan_to_num(survey.coherence), axis=(0, 1))
+        driven = np.flatnonzero(typical >= _DRIVEN_COHERENCE)
+        if len(driven) >= len(lines) / 20:
+            return float(lines[max(driven[0] - 1, 0)]), float(lines[driven[-1]])
+    return 0.0, float(lines[-1])
+
+
+def _exhibits(
+    trials: Sequence[TrialResult],
+    pairs: Sequence[tuple[Group, Group]],
+    band: tuple[float, float] | None,
+) -> list[Exhibit]:
+    exhibits = []
+    for trial in most_telling(trials, MAX_EXHIBITS):
+        pair = pairs[trial.number - 1]
+        band_hz = band or _default_band(pair[0])
+        exhibits.append(Exhibit(trial, *(group.survey().within(*band_hz) for group in pair)))
+    return exhibits
