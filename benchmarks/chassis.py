@@ -1,0 +1,132 @@
+"""Speed and memory of the virtual chassis, through the official nidaqmx package.
+
+Run ``python benchmarks/chassis.py``; add ``--grpc`` and ``--hour`` for the longer parts.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+import tracemalloc
+from contextlib import contextmanager
+
+import nidaqmx
+import numpy as np
+from nidaqmx.constants import AcquisitionType, RegenerationMode, TaskMode
+from nidaqmx.stream_readers import AnalogMultiChannelReader
+from nidaqmx.stream_writers import AnalogSingleChannelWriter
+from scipy.signal import oaconvolve
+from timing import best_seconds
+
+from virtual_rig import VirtualRig
+from virtual_rig.canister.layout import SENSOR_SETS
+
+RATE_HZ = 5120
+RECORD = 60 * RATE_HZ
+QUEUED = 4096
+FIFTEEN_SENSORS = [*SENSOR_SETS["uniform-14"], "FA68"]
+DRIVE_V = np.clip(np.random.default_rng(0).normal(size=RECORD + QUEUED), -4, 4)
+
+
+@contextmanager
+def tasks(channels, mode, *, lock=True, **options):
+    with nidaqmx.Task(**options) as ai, nidaqmx.Task(**options) as ao:
+        ai.ai_channels.add_ai_force_iepe_chan("cDAQ1Mod1/ai0", sensitivity=1.124)
+        for socket in range(1, channels):
+            ai.ai_channels.add_ai_accel_chan(f"cDAQ1Mod{socket // 4 + 1}/ai{socket % 4}")
+        ao.ao_channels.add_ao_voltage_chan("cDAQ1Mod5/ao0", min_val=-4, max_val=4)
+        ai.timing.cfg_samp_clk_timing(RATE_HZ, sample_mode=AcquisitionType.CONTINUOUS)
+        ao.timing.cfg_samp_clk_timing(RATE_HZ, sample_mode=mode, samps_per_chan=RECORD)
+        ai.control(TaskMode.TASK_RESERVE)
+        ao.triggers.start_trigger.cfg_dig_edge_start_trig(ai.triggers.start_trigger.term)
+        if lock:
+            ao.timing.samp_clk_timebase_src = ai.timing.samp_clk_timebase_term
+        yield ai, ao
+
+
+def in_one_call(record, *, lock=True):
+    with tasks(len(record), AcquisitionType.FINITE, lock=lock) as (ai, ao):
+        AnalogSingleChannelWriter(ao.out_stream, auto_start=True).write_many_sample(
+            DRIVE_V[:RECORD]
+        )
+        AnalogMultiChannelReader(ai.in_stream).read_many_sample(record, RECORD, timeout=70)
+
+
+def streamed(channels, block, *, minutes=1, each_minute=lambda: None, **options):
+    with tasks(channels, AcquisitionType.CONTINUOUS, **options) as (ai, ao):
+        ao.out_stream.regen_mode = RegenerationMode.DONT_ALLOW_REGENERATION
+        reader = AnalogMultiChannelReader(ai.in_stream)
+        writer = AnalogSingleChannelWriter(ao.out_stream)
+        samples = np.empty((channels, block))
+        writer.write_many_sample(DRIVE_V[:QUEUED])
+        ao.start()
+        ai.start()
+        for _ in range(minutes):
+            for start in range(QUEUED, QUEUED + RECORD, block):
+                reader.read_many_sample(samples, block)
+                writer.write_many_sample(DRIVE_V[start : start + block])
+            each_minute()
+
+
+def report(label, seconds, reference=None):
+    against = f"{seconds / reference:6.2f} x oaconvolve" if reference else ""
+    print(f"{label:52}{seconds:7.3f} s {60 / seconds:6.0f} x real time {against}")
+
+
+def in_process():
+    filters = np.random.default_rng(1).normal(size=(15, 8192))
+    reference = best_seconds(lambda: oaconvolve(DRIVE_V[None, :RECORD], filters, axes=1))
+    report("oaconvolve, 15 x 8,192 taps", reference)
+    record = np.empty((15, RECORD))
+    with VirtualRig(protocol="blind"):
+        for label, job in {
+            "15 channels, one read": lambda: in_one_call(record),
+            "15 channels, one read, drifting clocks": lambda: in_one_call(record, lock=False),
+            "15 channels, streamed in 1,024": lambda: streamed(15, 1024),
+        }.items():
+            report(label, best_seconds(job), reference)
+    with VirtualRig(sensors=FIFTEEN_SENSORS):
+        report("16 channels, streamed in 512", best_seconds(lambda: streamed(16, 512)))
+
+
+def over_grpc():
+    import grpc
+
+    command = [sys.executable, "-m", "harness", "serve", "--port", "0", "--clock", "fast"]
+    with subprocess.Popen(
+        [*command, "--sensors", *FIFTEEN_SENSORS], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            with grpc.insecure_channel(server.stdout.readline().split()[-1].decode()) as channel:
+                options = nidaqmx.GrpcSessionOptions(channel, "")
+                seconds = best_seconds(lambda: streamed(16, 512, grpc_options=options), 2)
+        finally:
+            server.terminate()
+    report("16 channels, streamed in 512, over gRPC", seconds)
+
+
+def one_hour():
+    held = []
+    with VirtualRig(sensors=FIFTEEN_SENSORS):
+        streamed(16, 512)
+        tracemalloc.start()
+        began = time.perf_counter()
+        streamed(
+            16, 512, minutes=60, each_minute=lambda: held.append(tracemalloc.get_traced_memory()[1])
+        )
+    print(
+        f"One hour of 16 channels in {time.perf_counter() - began:.0f} s; peak memory "
+        f"{held[0] / 1e6:.2f} MB after a minute and {held[-1] / 1e6:.2f} MB after the hour"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--grpc", action="store_true")
+    parser.add_argument("--hour", action="store_true")
+    arguments = parser.parse_args()
+    in_process()
+    if arguments.grpc:
+        over_grpc()
+    if arguments.hour:
+        one_hour()

@@ -1,0 +1,1 @@
+"""What the official nidaqmx package runs on: an interpreter in process, and a gRPC server."""
