@@ -1,0 +1,166 @@
+"""How a text table is laid out: its delimiter, decimal mark, title rows and headings."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TextIO
+
+from harness.formats.labels import names_frequency, names_time, parse_label
+from harness.formats.recording import NoMeasurementError
+from harness.formats.text import decimal_mark, parse_number
+from harness.formats.units import is_unit
+from virtual_rig.errors import InputError
+
+MAX_TITLE_LINES = 1000
+MAX_LINE_LENGTH = 2_000_000
+_SAMPLED_ROWS = 30
+_NUMERIC = re.compile(r"[-+−(]*\.?\d[-+−\d.:/'eEdDTZji)]*|[-+]?(?:nan|inf)", re.I)
+_WORD_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?:\s+[\[(]\S*(?:[^\[(\])]*[\])])?)?')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """``delimiter`` None means white space.
+
+    ``filled`` is the places in a row that hold something, and ``numeric`` those that hold numbers.
+    ``titles`` is every line above the first row of numbers.
+    """
+
+    delimiter: str | None
+    decimal: str
+    filled: tuple[int, ...]
+    numeric: tuple[int, ...]
+    titles: tuple[str, ...]
+
+
+def split(line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None:
+        return [cell.strip('"') for cell in line.split()]
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = line.split(delimiter)
+    return [cell.strip() for cell in cells]
+
+
+def sniff(file: TextIO) -> Dialect:
+    lines, sample = _read_start(file)
+    if not sample:
+        raise NoMeasurementError("no time record or FRF: it holds text, but no table of numbers")
+    delimiter = _delimiter(sample)
+    rows = [split(line, delimiter) for line in sample]
+    decimal = decimal_mark(cell for row in rows for cell in row)
+    patterns = Counter(tuple(place for place, cell in enumerate(row) if cell) for row in rows)
+    filled = max(patterns, key=lambda pattern: (patterns[pattern], len(pattern)))
+    rows = [row for row in rows if len(row) > filled[-1]]
+    numeric = tuple(
+        place
+        for place in filled
+        if 2 * sum(parse_number(row[place], decimal) is not None for row in rows) >= len(rows)
+    )
+    for number, line in enumerate(lines if numeric else ()):
+        cells = [cell for cell in split(line, delimiter) if cell]
+        is_number = [parse_number(cell, decimal) is not None for cell in cells]
+        leads = is_number[filled.index(numeric[0]) :][:1] == [True]
+        is_numbering = len(cells) > 2 and cells == [str(n) for n in range(len(cells))]
+        if leads and 2 * sum(is_number) > len(numeric) and not is_numbering:
+            return Dialect(delimiter, decimal, filled, numeric, tuple(lines[:number]))
+    raise InputError(f"the numbers in {sample[-1].strip()[:60]!r} could not be told apart")
+
+
+def _read_start(file: TextIO) -> tuple[list[str], list[str]]:
+    """Return the first lines, and some of those that are mostly numbers."""
+    lines: list[str] = []
+    sample: list[str] = []
+    run = 0
+    while run < _SAMPLED_ROWS and len(lines) < MAX_TITLE_LINES + _SAMPLED_ROWS:
+        if not (line := file.readline(MAX_LINE_LENGTH)):
+            break
+        if len(line) == MAX_LINE_LENGTH:
+            raise InputError(f"line {len(lines) + 1} is too long; save one row for each sample")
+        lines.append(line)
+        if words := re.findall(r'[^\s,;|"]+', line[:2000]):
+            count = sum(bool(_NUMERIC.fullmatch(word)) for word in words)
+            is_numbers = 2 * count > len(words) or count >= 3
+            run = run + 1 if is_numbers and line[0] not in "#%" else 0
+            sample += [line] * (run > 0)
+    return lines, sample[-_SAMPLED_ROWS:]
+
+
+def _delimiter(sample: Sequence[str]) -> str | None:
+    def in_most(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line.strip())) for line in sample) > len(sample)
+
+    for delimiter in ";|\t":
+        if in_most(re.escape(delimiter)):
+            return delimiter
+    is_spaced = in_most(r"[\d)] +[-+−(]?[.,]?\d") and not in_most(r'\d:\d\d.*,|, |",|\.\d+,')
+    return None if is_spaced else ","
+
+
+def headings(dialect: Dialect) -> dict[int, tuple[str, str]]:
+    """Return the heading and the unit at each place of a row, empty channels included."""
+    rows = [row for line in dialect.titles if (row := _aligned(line, dialect))]
+    with_axis = [index for index, row in enumerate(rows) if _names_an_axis(row)]
+    of_names = [index for index, row in enumerate(rows) if not _is_units(row)]
+    candidates = [index for index in with_axis if index in of_names] or of_names
+    if not candidates:
+        return {}
+    index = candidates[-1]
+    names, below = rows[index], rows[index + 1 :]
+    units = next((row for row in below if _is_units(row)), {})
+    if len(set(names.values())) < len(names) or any(p not in names for p in dialect.numeric[1:]):
+        # Two rows share the work: a sensor's name above "Real" and "Imaginary".
+        if below and below[0] is not units:
+            names = _joined(names, below[0])
+        elif index and len(rows[index - 1]) > 1:
+            names = _joined(rows[index - 1], names)
+    return {
+        place: (names.get(place, ""), re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", unit))
+        for place in sorted({*names, *dialect.numeric})
+        for unit in [units.get(place, "") if is_unit(units.get(place, "")) or place else ""]
+    }
+
+
+def _aligned(line: str, dialect: Dialect) -> dict[int, str]:
+    """Return a title line's cells by their place in a row, if it has the table's shape."""
+    line = re.sub(r"^(#+|%|//) *(?=[^\s,;])", "", line.rstrip("\r\n"))
+    if re.search(r"[:=]\s*[-+]?\d+[\d.,]*\s*\w*[\s,;]*$", line) and "@ x=" not in line:
+        return {}
+    cells = split(line, dialect.delimiter)
+    words = [word.strip('"') for word in _WORD_WITH_UNIT.findall(line)]
+    others = [split(line, delimiter) for delimiter in ",;\t"] + [re.split(r"\s{2,}", line.strip())]
+    for attempt in [cells] if dialect.delimiter else [*others, words]:
+        if len(named := [cell for cell in attempt if cell]) == len(dialect.filled):
+            return dict(zip(dialect.filled, named, strict=True))
+    by_place = {place: cell for place, cell in enumerate(cells) if cell}
+    is_setting = len(by_place) == 2 and parse_number(cells[max(by_place)], dialect.decimal)
+    if dialect.delimiter and len(cells) >= dialect.filled[-1] and not is_setting:
+        return by_place if len(by_place) > 1 else {}
+    return {}
+
+
+def _is_axis_name(heading: str) -> bool:
+    name = parse_label(heading).name
+    return names_time(name) or names_frequency(name)
+
+
+def _names_an_axis(row: dict[int, str]) -> bool:
+    return any(map(_is_axis_name, row.values()))
+
+
+def _is_units(row: dict[int, str]) -> bool:
+    return 2 * sum(map(is_unit, row.values())) > len(row) or row.get(0, "").lower() in (
+        "unit",
+        "units",
+    )
+
+
+def _joined(upper: dict[int, str], lower: dict[int, str]) -> dict[int, str]:
+    joined, above = {}, ""
+    for place in sorted({*upper, *lower}):
+        above, below = upper.get(place, above), lower.get(place, "")
+        joined[place] = below if _is_axis_name(below) else f"{above} {below}".strip()
+    return joined

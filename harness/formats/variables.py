@@ -1,0 +1,160 @@
+"""From the named arrays, texts and scalars of a MAT, NPZ or HDF5 file to channels."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness.formats import rates
+from harness.formats.frf_table import part_named
+from harness.formats.labels import name_key, names_frequency, names_time, parse_label
+from harness.formats.recording import Hints, NoMeasurementError, Recording, listed
+from harness.formats.table import Column, recording_from, unheaded
+from virtual_rig.errors import InputError
+
+MAX_DEPTH = 20
+MAX_CHANNELS = 5000
+
+_NAMES = re.compile(r"(channel|chan|ch|sensor|signal|column|col)?(names?|labels?)|channels|sensors")
+_UNITS = re.compile(r"(channel|chan|ch|sensor|signal|y)?units?")
+_SETTINGS = re.compile(r"(sensor)?positions?m?|sensitivit(y|ies)|formatversion")
+Variables = Mapping[str, Any]
+
+
+def recording_of(variables: Variables, hints: Hints) -> Recording:
+    """Read vectors and matrices, also inside structures, with the names, units and rate beside."""
+    found = list(_walk(variables, (), None, hints))
+    if not found:
+        held = f"only {listed(list(variables))}" if variables else "nothing"
+        raise NoMeasurementError(f"no time record or FRF: it holds {held}")
+    counts = Counter(column.name for _, column in found)
+    columns = [
+        replace(column, name=".".join([*path, column.name]))
+        if counts[column.name] > 1 and not (names_time(column.name) or names_frequency(column.name))
+        else column
+        for path, column in found
+    ]
+    # A rate that is stated once for the whole file does not make every array a time record.
+    stated = {column.rate for column in columns}
+    if len(stated) == 1:
+        return recording_from([replace(c, rate=None) for c in columns], hints, list(stated))
+    return recording_from(columns, hints)
+
+
+def _walk(
+    scope: Variables, path: tuple[str, ...], rate: rates.Rate | None, hints: Hints
+) -> Iterator[tuple[tuple[str, ...], Column]]:
+    if len(path) > MAX_DEPTH:
+        raise InputError(f"its structures are nested more than {MAX_DEPTH} deep")
+    scope = {name: _simplified(value) for name, value in scope.items()}
+    inner = {name: value for name, value in scope.items() if isinstance(value, Mapping)}
+    headers = [value for value in inner.values() if not any(map(_is_array, value.values()))]
+    for settings in [*headers, scope]:
+        rate = rates.from_settings({k: _simplified(v) for k, v in settings.items()}) or rate
+    yield from ((path, replace(column, rate=rate)) for column in _columns(scope, hints))
+    for name, value in inner.items():
+        yield from _walk(value, (*path, name), rate, hints)
+
+
+def _simplified(value: Any) -> Any:
+    """Return a scalar, a list of texts, an array without its axes of one, or a mapping."""
+    if isinstance(value, np.ndarray):
+        value = value.squeeze()
+        if value.dtype.names:
+            return {name: value[name] for name in value.dtype.names}
+        if value.dtype.kind in "OSU" or not value.ndim:
+            value = value.tolist()
+    if isinstance(value, list):
+        items = [
+            item.decode(errors="replace") if isinstance(item, bytes) else item for item in value
+        ]
+        if all(isinstance(item, str) or not np.size(item) for item in items):
+            return [item.strip() if isinstance(item, str) else "" for item in items]
+        return {str(number): item for number, item in enumerate(items, start=1)}
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "fiuc" and value.size > 1
+
+
+def _texts(scope: Variables, pattern: re.Pattern[str]) -> list[str]:
+    for name, value in scope.items():
+        if pattern.fullmatch(name_key(name)) and isinstance(value, str | list):
+            return [value] if isinstance(value, str) else value
+    return []
+
+
+def _columns(scope: Variables, hints: Hints) -> list[Column]:
+    arrays = {
+        k: v for k, v in scope.items() if _is_array(v) and not _SETTINGS.fullmatch(name_key(k))
+    }
+    labels = {name: parse_label(name) for name in arrays}
+    axes = [k for k, v in labels.items() if names_time(v.name) or names_frequency(v.name)]
+    axes = [name for name in axes if arrays[name].ndim == 1]
+    lengths = {len(arrays[name]) for name in axes}
+    names, units = _texts(scope, _NAMES), _texts(scope, _UNITS)
+    columns = []
+    for variable, array in arrays.items():
+        rows = _rows(variable, array, lengths)
+        own_unit = _texts(scope, re.compile(re.escape(name_key(variable)) + "units?"))
+        part = part_named(labels[variable].name)
+        is_only = len(arrays) - len(axes) == 1
+        if variable in axes:
+            found = [Column.headed(variable, array)]
+        elif len(rows) == len(names) and (len(rows) > 1 or is_only or part or axes):
+            found = [
+                Column.headed(f"{name} {part or ''}", row)
+                for name, row in zip(names, rows, strict=True)
+            ]
+        elif len(arrays) == 1 and (len(rows) > 1 or not variable):
+            found = unheaded(rows, hints)
+        elif len(rows) == 1:
+            found = [Column.headed(variable, array)]
+        else:
+            stem = labels[variable].name
+            found = [Column(f"{stem} {number}", row) for number, row in enumerate(rows, start=1)]
+        if variable not in axes and part not in ("phase", "coherence"):
+            own_unit = own_unit or units * (
+                len(units) == len(found) and (len(found) > 1 or is_only or len(names) == 1)
+            )
+        own_unit = (own_unit or [labels[variable].unit]) * len(found)
+        columns += [
+            replace(c, unit=c.unit or unit) for c, unit in zip(found, own_unit, strict=False)
+        ]
+    return [_with_listed_details(column, scope, names, units) for column in columns]
+
+
+def _with_listed_details(
+    column: Column, scope: Variables, names: list[str], units: list[str]
+) -> Column:
+    """Add the unit and the position that lists give for the column's name."""
+    if column.name not in names:
+        return column
+    index = names.index(column.name)
+    if len(units) == len(names):
+        column = replace(column, unit=column.unit or units[index])
+    places = np.reshape(scope.get("positions_m", ()), -1)
+    if len(places) == 2 * len(names) and np.isfinite(place := places[2 * index :][:2]).all():
+        column = replace(column, position_m=(float(place[0]), float(place[1])))
+    return column
+
+
+def _rows(variable: str, array: np.ndarray, axis_lengths: set[int]) -> list[np.ndarray]:
+    """Return an array's channels. Samples run along the side that fits an axis, or the longer."""
+    name = variable or "the array"
+    if array.ndim > 2:
+        raise InputError(
+            f"{name} is shaped {array.shape}, and which side counts repeats is not stated; "
+            "save each repeat as a matrix in a file of its own"
+        )
+    array = np.atleast_2d(array)
+    fits = [length in axis_lengths for length in array.shape]
+    if fits == [True, False] or (fits[0] == fits[1] and array.shape[0] > array.shape[1]):
+        array = array.T
+    if len(array) > MAX_CHANNELS:
+        raise InputError(f"{name} has {len(array)} channels; the limit is {MAX_CHANNELS}")
+    return list(array)
