@@ -32,23 +32,24 @@ class Coupling:
 
         # By symmetry, the receptances between the ports of one quarter give all the others.
         ports_m = np.array([*layout.cells.values(), (0, 0)]).round(9)
-        _, ports, twin = np.unique(abs(ports_m), axis=0, return_index=True, return_inverse=True)
+        is_shaker = np.arange(len(ports_m)) == len(layout.cells)  # It may lie under a nose.
+        folded = np.column_stack([abs(ports_m), is_shaker])
+        _, ports, twin = np.unique(folded, axis=0, return_index=True, return_inverse=True)
         mirror = (ports_m < 0) @ (1, 2)
         symmetry_class = (1, 2) @ (host.parity < 0)
         shapes = np.vstack([host.at_noses, host.at_shaker])[ports]
         shapes *= _MIRROR_SIGNS[mirror[ports]][:, symmetry_class]
         first, second = np.triu_indices(len(ports))
         products = shapes[first] * shapes[second]
-        ends = np.cumsum(np.bincount(symmetry_class, minlength=4))[:-1]
-        self._class_ends = ends
-        self._products = [part.copy() for part in np.split(products, ends, axis=1)]
+        self._class_ends = np.cumsum(np.bincount(symmetry_class, minlength=4))[:-1]
+        self._products = [part.copy() for part in np.split(products, self._class_ends, axis=1)]
         pair = np.empty((len(ports), len(ports)), int)
         pair[first, second] = pair[second, first] = np.arange(len(first))
         place = (mirror[:, None] ^ mirror) * len(first) + pair[twin[:, None], twin]
         self._between_noses, self._to_shaker = place[:-1, :-1].copy(), place[:-1, -1].copy()
 
     def accelerance(self, z: np.ndarray, compliance: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-        """Return (line, point) accelerance from (line, cell) compliance and (point, mode) shapes."""
+        """Return (line, point) values from (line, cell) compliance and (point, mode) shapes."""
         response = np.empty((len(z), len(shapes)), "c8")
         for lines, kernel, matrices, forces in self._systems(z, compliance):
             for matrix, force in zip(matrices, forces, strict=True):
@@ -60,7 +61,7 @@ class Coupling:
     def with_each_changed(
         self, z: np.ndarray, compliance: np.ndarray, changed: np.ndarray, shapes: np.ndarray
     ) -> np.ndarray:
-        """Return (line, cell, point) accelerance with each cell in turn given its ``changed`` value.
+        """Return (line, cell, point) accelerance with each cell in turn ``changed``.
 
         Each is a rank-one update of one solution (Sherman and Morrison).
         """
@@ -88,7 +89,7 @@ class Coupling:
             by_class = np.stack([*map(_times, self._products, np.split(kernel, self._class_ends))])
             by_mirror = _times(_MIRROR_SIGNS, by_class.reshape(4, -1))
             table = by_mirror.reshape(-1, kernel.shape[1]).T.copy()
-            matrices = table.take(self._between_noses, axis=1)
+            matrices = table.take(self._between_noses, axis=1, mode="wrap")  # Skips checks.
             matrices.reshape(len(table), -1)[:, :: cells + 1] += compliance[lines]
             yield lines, kernel, matrices, table.take(self._to_shaker, axis=1)
 

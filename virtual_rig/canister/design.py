@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from virtual_rig.canister.layout import Layout
+from virtual_rig.errors import InputError
 from virtual_rig.yaml_file import Settings
 
 HOST_RECIPE = 1
@@ -161,7 +162,10 @@ class Design(Settings):
     def refined(self) -> "Design":
         """Return the same canister with elements half as wide."""
         mesh = self.mesh.model_copy(update={"divisions": 2 * self.mesh.divisions})
-        return self.model_copy(update={"mesh": mesh})
+        design = self.model_copy(update={"mesh": mesh})
+        if misfit := design.misfit():
+            raise InputError(f"the model {self.name!r} cannot have a finer mesh: {misfit[1]}")
+        return design
 
     def misfit(self) -> tuple[tuple[str, ...], str] | None:
         """Return the key and the cause if the parts do not go together."""

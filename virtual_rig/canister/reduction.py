@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
 DENSE_BELOW = 600
-MODES_PER_SLICE = 120
+MODES_PER_SLICE = 200
 CUTOFF = 1.15
 """Fixed-interface modes are kept up to this multiple of the highest frequency."""
 EXACT_AT = (0.65, 0.93)

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-STEP = 0.4
+STEP = 0.45
 """The spacing of the samples in log frequency, in damping ratios."""
 TAPS = 24
 DEGREE = 9

@@ -1,6 +1,7 @@
 """The outer Craig-Bampton step: the host, reduced to the noses of its assemblies and the shaker."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from scipy import linalg, sparse
@@ -24,30 +25,16 @@ def build_host(design: Design, progress: Progress = no_progress) -> Host:
     progress(label, 0, steps)
     structure = Structure.of(design)
     progress(label, 1, steps)
-    plate_m = structure.mesh.nodes_m[structure.plate_nodes, :2]
-    in_quarter = np.all(plate_m > -1e-9, axis=1)
-    plate_dofs = DOFS * structure.plate_nodes[in_quarter] + VERTICAL
-
-    def reduce(parity: np.ndarray) -> tuple[np.ndarray, ...]:
-        basis = structure.symmetry_basis(parity)
-        change, boundary = _with_boundary(
-            sparse.vstack([structure.shaker, structure.noses]) @ basis
-        )
-        basis = sparse.csr_array(basis @ change)
-        eigenvalues, shapes = craig_bampton(
-            basis.T @ structure.stiffness @ basis,
-            basis.T @ structure.mass @ basis,
-            boundary,
-            design.mesh.max_frequency_hz,
-        ).modes()
-        parities = np.repeat(parity[:, None], len(eigenvalues), axis=1)
-        return eigenvalues, parities, structure.noses @ basis @ shapes, basis[plate_dofs] @ shapes
-
+    reduce = partial(reduce_class, structure, design.mesh.max_frequency_hz)
     classes = []
-    with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
-        for reduced in pool.map(reduce, MIRRORS):
-            classes.append(reduced)
-            progress(label, 1 + len(classes), steps)
+    with threadpool_limits(1):
+        pool = ThreadPoolExecutor(THREADS)
+        try:
+            for reduced in pool.map(reduce, MIRRORS):
+                classes.append(reduced)
+                progress(label, 1 + len(classes), steps)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the rest.
     eigenvalues, parity, at_noses, at_nodes = map(np.hstack, zip(*classes, strict=True))
     return Host(
         stamp=design.host_stamp,
@@ -55,8 +42,25 @@ def build_host(design: Design, progress: Progress = no_progress) -> Host:
         eigenvalues=eigenvalues,
         parity=parity.astype(np.int8),
         at_noses=at_noses.astype(np.float32),
-        nodes_m=plate_m[in_quarter].round(9),
+        nodes_m=structure.mesh.nodes_m[structure.quarter_plate, :2].round(9),
         at_nodes=at_nodes.astype(np.float32),
+    )
+
+
+def reduce_class(
+    structure: Structure, max_frequency_hz: float, parity: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return one class's ω², its parity and its shapes at the noses and on a quarter plate."""
+    basis = structure.symmetry_basis(parity)
+    change, boundary = _with_boundary(sparse.vstack([structure.shaker, structure.noses]) @ basis)
+    basis = sparse.csr_array(basis @ change)
+    stiffness, mass = basis.T @ structure.stiffness @ basis, basis.T @ structure.mass @ basis
+    eigenvalues, shapes = craig_bampton(stiffness, mass, boundary, max_frequency_hz).modes()
+    return (
+        eigenvalues,
+        np.repeat(parity[:, None], len(eigenvalues), axis=1),
+        structure.noses @ basis @ shapes,
+        basis[DOFS * structure.quarter_plate + VERTICAL] @ shapes,
     )
 
 

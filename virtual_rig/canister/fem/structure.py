@@ -19,7 +19,8 @@ class Structure:
     mass: sparse.csr_array
     noses: sparse.csr_array
     shaker: sparse.csr_array
-    plate_nodes: np.ndarray
+    quarter_plate: np.ndarray
+    """The plate's nodes whose x and y are not negative."""
 
     @classmethod
     def of(cls, design: Design) -> "Structure":
@@ -32,7 +33,8 @@ class Structure:
         frame[rim, :3] = design.contact.frame_n_per_m / len(rim)
         stiffness += sparse.diags_array(frame.ravel())
         shaker = _vertical_loads(mesh, np.zeros((1, 1, 2)), np.ones(1))
-        return cls(mesh, stiffness, mass, _nose_patches(design, mesh), shaker, plate_nodes)
+        quarter = plate_nodes[np.all(mesh.nodes_m[plate_nodes] > -1e-9, axis=1)]
+        return cls(mesh, stiffness, mass, _nose_patches(design, mesh), shaker, quarter)
 
     def symmetry_basis(self, parity: np.ndarray) -> sparse.csc_array:
         """Return the (DOF, coordinate) basis of motions that are even (1) or odd (-1) in x and y.
