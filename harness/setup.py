@@ -1,4 +1,4 @@
-"""How a canister is measured: all that a detector may be prepared for, and nothing of the damage."""
+"""How a canister is measured: all that a detector is prepared for, and nothing of the damage."""
 
 import math
 from dataclasses import dataclass, field

@@ -21,7 +21,7 @@ from virtual_rig.errors import RigError
 
 BLOCK_S = 0.15
 """Limits are checked once a block, so this bounds the time to an abort."""
-QUEUED_BLOCKS = 5
+QUEUED_BLOCKS = 6
 """All that a killed process can leave the shaker to play."""
 INPUT_BUFFER_S = 10.0
 IEPE_CURRENT_A = 0.002
@@ -69,19 +69,24 @@ class Daq:
 
     def play(self, drive: Drive, sink: Sink) -> None:
         """Drive the shaker and record. The output ends at 0 V on every way out."""
-        with deferred_stop() as stop_if_requested, explained(), spoiled_by_transfer_errors():
-            with self._input_task() as inputs, self._silenced_afterwards():
-                with self._output_task() as output:
-                    self._follow(output, inputs)
-                    write_next = self._writer(output, drive)
-                    write_next(QUEUED_BLOCKS)
-                    output.start()
-                    inputs.start()
-                    for block in self._read(inputs, drive.settings.samples):
-                        self._abort_if_over_limit(block)
-                        stop_if_requested()
-                        write_next(1)
-                        sink(block)
+        with (
+            deferred_stop() as stop_if_requested,
+            explained(),
+            spoiled_by_transfer_errors(),
+            self._input_task() as inputs,
+            self._silenced_afterwards(),
+            self._output_task() as output,
+        ):
+            self._follow(output, inputs)
+            write_next = self._writer(output, drive)
+            write_next(QUEUED_BLOCKS)
+            output.start()
+            inputs.start()
+            for block in self._read(inputs, drive.settings.samples):
+                self._abort_if_over_limit(block)
+                stop_if_requested()
+                write_next(1)
+                sink(block)
 
     @contextmanager
     def _input_task(self) -> Iterator[nidaqmx.Task]:

@@ -45,7 +45,7 @@ def explained() -> Iterator[None]:
         raise RigError(f"{advice} (NI-DAQmx {error.error_code}: {detail})") from None
     except Error as error:
         raise RigError(
-            f"the NI-DAQmx driver is missing or too old; install it to use a physical bench ({error})"
+            f"a physical bench needs the NI-DAQmx driver, which is missing or too old ({error})"
         ) from None
 
 

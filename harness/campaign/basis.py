@@ -16,7 +16,7 @@ _PROTOCOL_NOTES = {
         "The published protocol has no drift, gives each damage mode its own noise and lets "
         "sensors sit on the damage. It reproduces the dissertation and supports no claim."
     ),
-    "ideal": "The ideal protocol has no scatter or drift. It checks arithmetic and supports no claim.",
+    "ideal": "The ideal protocol has no scatter or drift, and supports no claim.",
 }
 
 
@@ -36,7 +36,7 @@ def _notes(scenario: Scenario, bench: BenchFile | None) -> Iterator[str]:
     else:
         yield "All trials are on one canister and share one baseline, so they are not independent."
     if bench and not bench.simulated:
-        yield "Detectors were trained, and their thresholds set, on simulated canisters, as follows."
+        yield "Detectors and thresholds were prepared on simulated canisters, as follows."
     yield _PROTOCOL_NOTES[settings.protocol]
     yield load_drawings(setup.model).description
     yield Scatter(setup.protocol, 0, setup.noise).description

@@ -1,6 +1,7 @@
 """Printing. Users' text is never read as markup or as terminal control codes."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,7 +14,7 @@ from rich.text import Text
 from virtual_rig.progress import Progress
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOGGED_STEPS = 10
+_LOG_INTERVAL_S = 3
 
 
 def as_text(text: object, style: str = "") -> Text:
@@ -33,17 +34,24 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     Console().print(table)
 
 
-def _log_progress(label: str, done: int, total: int) -> None:
-    if done > 0 and done * _LOGGED_STEPS // total > (done - 1) * _LOGGED_STEPS // total:
-        say(f"{label}: {done}/{total}", error=True)
+def _logged_progress() -> Progress:
+    last_line = time.monotonic()
+
+    def log(label: str, done: int, total: int) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= _LOG_INTERVAL_S:
+            last_line = time.monotonic()
+            say(f"{label}: {done}/{total}", error=True)
+
+    return log
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Show a bar for each label on a terminal, and a line for each tenth in a log."""
+    """Show a bar for each label on a terminal, and a line every few seconds in a log."""
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _log_progress
+        yield _logged_progress()
         return
     bars = Bars(
         TextColumn("{task.description}", markup=False),

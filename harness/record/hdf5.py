@@ -119,7 +119,7 @@ class Record:
 
     @property
     def trials(self) -> list[TrialResult]:
-        """The trials whose measurements are here. Each names its ``baseline`` and ``inspection``."""
+        """The trials whose ``baseline`` and ``inspection`` surveys are both here."""
         surveys = set(self.surveys)
         return [t for t in self.result.trials if {t.baseline, t.inspection} <= surveys]
 

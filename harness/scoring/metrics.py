@@ -43,6 +43,7 @@ def _rates(answers: Sequence[Answer], layout: Layout) -> Rates:
     damaged = [(truth, finding) for truth, finding in answers if truth.cells]
     found = [(truth, finding) for truth, finding in damaged if finding.damaged]
     healthy = [f for truth, f in answers if not truth.cells and f.damaged is not None]
+    graded = len(damaged) if any(finding.severity for _, finding in answers) else 0
     right_quarter = sum(
         (set(f.quarters or ()) or quarters(f.cells or ())) == quarters(t.cells) for t, f in found
     )
@@ -51,7 +52,7 @@ def _rates(answers: Sequence[Answer], layout: Layout) -> Rates:
         false_calls=_rate(sum(bool(f.damaged) for f in healthy), len(healthy), is_error=True),
         exact_cell=_rate(sum(set(f.cells or ()) == set(t.cells) for t, f in found), len(damaged)),
         quarter=_rate(right_quarter, len(damaged)),
-        severity=_rate(sum(f.severity == t.severity for t, f in found), len(damaged)),
+        severity=_rate(sum(f.severity == t.severity for t, f in found), graded),
         unanswered=sum(finding.damaged is None for _, finding in answers),
     )
 

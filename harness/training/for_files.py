@@ -14,7 +14,7 @@ from virtual_rig.progress import Progress
 
 @dataclass
 class FileDetectors:
-    """``detectors`` suit the last baseline given to ``prepare``; ``notes`` say how they were set."""
+    """``detectors`` suit the last baseline given to ``prepare``; ``notes`` say how."""
 
     choices: Sequence[Choice]
     threshold: float | None

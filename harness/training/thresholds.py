@@ -87,7 +87,7 @@ def _drifted(survey: Survey, rng: np.random.Generator) -> Survey:
     gain_db = np.sqrt(2) * drift.gain_db * rng.standard_normal((len(survey.sensors), 1))
     lines = np.arange(len(survey.frequency_hz))
     place = np.interp(survey.frequency_hz / stretch, survey.frequency_hz, lines)
-    # Whole lines are moved and the rest is the mean's slope: interpolating would smooth the scatter.
+    # Move whole lines and add the mean's slope for the rest: interpolating would smooth scatter.
     nearest = np.rint(place).astype(int)
     slope_db = np.gradient(survey.magnitude_db, axis=-1)[:, nearest]
     change_db = gain_db + slope_db * (place - nearest)
