@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording
 from virtual_rig.errors import InputError
 
@@ -20,7 +18,7 @@ WRITERS |= dict.fromkeys([".csv", ".tsv", ".txt"], "delimited")
 
 _SIGNATURES = {
     "tdms": rb"TDSm",
-    "hdf5": rb"\x89HDF|MATLAB 7\.3",
+    "hdf5": rb"\x89HDF|(?s:.{512})\x89HDF",
     "mat": rb"MATLAB \d",
     "npy": rb"\x93NUMPY|PK\x03\x04",
     "lvm": rb"(?i)\W*LabVIEW Measurement",
@@ -92,14 +90,9 @@ def open_recordings(path: Path, hints: Hints | None = None) -> Iterator[list[Rec
 def write_channels(path: Path, channels: Sequence[Channel]) -> None:
     """Write time records or FRFs in the format that the suffix names."""
     name, first = WRITERS[path.suffix.lower()], channels[0]
+    is_table = name in ("delimited", "mat") or (name == "tdms" and first.frequency_hz is not None)
     for channel in channels:
-        if channel.frequency_hz is None and channel.rate_hz is None:
-            raise InputError(f"{channel.rate_doubt or 'no sample rate is stated'}; give --rate")
-        shares_rows = len(channel.values) == len(first.values) and channel.rate_hz == first.rate_hz
-        is_table = name in ("delimited", "mat") or (name == "tdms" and first.rate_hz is None)
-        if is_table and not (
-            shares_rows and np.array_equal(channel.frequency_hz, first.frequency_hz)
-        ):
+        if not channel.shares_axis(first) and is_table:
             raise InputError(
                 f"{first.name} and {channel.name} differ in length or spacing, so cannot share a "
                 "table; convert to UFF, or choose channels with --channel"

@@ -163,7 +163,7 @@ def _as_table(channels: Sequence[Channel]) -> tuple[list[Label], Iterator[np.nda
         labels = [Label("time", "s"), *(Label(c.name, c.unit, c.position_m) for c in channels)]
         return labels, (
             np.column_stack(
-                [np.arange(part.start, part.stop) / first.rate_hz]
+                [np.arange(part.start, part.stop) / first.known_rate_hz]
                 + [channel.values[part] for channel in channels]
             )
             for part in slices(len(first.values), len(channels))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
-from harness.formats.labels import names_frequency, names_time, parse_label
+from harness.formats.labels import names_axis
 from harness.formats.recording import NoMeasurementError
 from harness.formats.text import decimal_mark, parse_number
 from harness.formats.units import is_unit
@@ -60,13 +60,15 @@ def sniff(file: TextIO) -> Dialect:
         for place in filled
         if 2 * sum(parse_number(row[place], decimal) is not None for row in rows) >= len(rows)
     )
+    is_headed = False
     for number, line in enumerate(lines if numeric else ()):
         cells = [cell for cell in split(line, delimiter) if cell]
-        is_number = [parse_number(cell, decimal) is not None for cell in cells]
+        is_number = [bool(c.strip("-")) and parse_number(c, decimal) is not None for c in cells]
         leads = is_number[filled.index(numeric[0]) :][:1] == [True]
         is_numbering = len(cells) > 2 and cells == [str(n) for n in range(len(cells))]
-        if leads and 2 * sum(is_number) > len(numeric) and not is_numbering:
+        if (leads or is_headed) and 2 * sum(is_number) > len(numeric) and not is_numbering:
             return Dialect(delimiter, decimal, filled, numeric, tuple(lines[:number]))
+        is_headed = len(cells) >= len(filled) and any(map(names_axis, cells))
     raise InputError(f"the numbers in {sample[-1].strip()[:60]!r} could not be told apart")
 
 
@@ -142,13 +144,8 @@ def _aligned(line: str, dialect: Dialect) -> dict[int, str]:
     return {}
 
 
-def _is_axis_name(heading: str) -> bool:
-    name = parse_label(heading).name
-    return names_time(name) or names_frequency(name)
-
-
 def _names_an_axis(row: dict[int, str]) -> bool:
-    return any(map(_is_axis_name, row.values()))
+    return any(map(names_axis, row.values()))
 
 
 def _is_units(row: dict[int, str]) -> bool:
@@ -162,5 +159,5 @@ def _joined(upper: dict[int, str], lower: dict[int, str]) -> dict[int, str]:
     joined, above = {}, ""
     for place in sorted({*upper, *lower}):
         above, below = upper.get(place, above), lower.get(place, "")
-        joined[place] = below if _is_axis_name(below) else f"{above} {below}".strip()
+        joined[place] = below if names_axis(below) else f"{above} {below}".strip()
     return joined

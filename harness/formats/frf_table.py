@@ -50,7 +50,7 @@ def frfs_from(
     frequency_hz, rows = _frequency_lines(axes)
     if others := [column.name for column in columns if _NO_FRF.search(column.name)]:
         notes.append(f"spectra that are not FRFs were left out: {listed(others)}")
-    frfs = []
+    frfs: list[Channel] = []
     for sensor in _group([column for column in columns if column.name not in others]):
         if set(sensor.parts) == {"coherence"}:
             continue

@@ -55,6 +55,11 @@ def names_frequency(name: str) -> bool:
     return bool(_FREQUENCY.fullmatch(name_key(name)))
 
 
+def names_axis(heading: str) -> bool:
+    name = parse_label(heading).name
+    return names_time(name) or names_frequency(name)
+
+
 def parse_label(heading: str) -> Label:
     text = re.sub(r"\s", " ", heading[:300]).strip().removeprefix("'")
     position_m = None

@@ -41,6 +41,17 @@ class Channel:
     position_m: tuple[float, float] | None = None
     is_force: bool = False
 
+    @property
+    def known_rate_hz(self) -> float:
+        if self.rate_hz is None:
+            raise InputError(f"{self.rate_doubt or 'no sample rate is stated'}; give --rate")
+        return self.rate_hz
+
+    def shares_axis(self, other: "Channel") -> bool:
+        if self.frequency_hz is not None and other.frequency_hz is not None:
+            return np.array_equal(self.frequency_hz, other.frequency_hz)
+        return (len(self.values), self.known_rate_hz) == (len(other.values), other.known_rate_hz)
+
 
 @dataclass(eq=False)
 class Recording:

@@ -10,7 +10,7 @@ from harness.formats import rates
 from harness.formats.frf_table import frfs_from
 from harness.formats.labels import name_key, names_frequency, names_time, parse_label
 from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording, Values, listed
-from harness.formats.units import parse_unit, quantity_of, si_factor
+from harness.formats.units import is_stated, parse_unit, quantity_of, si_factor
 from virtual_rig.errors import InputError
 
 _INDEX = re.compile(r"|#|n|i|id|no\.?|nr\.?|idx|index|row|line|sample(no|number|index)?|unnamed:0")
@@ -30,7 +30,12 @@ class Column:
     @classmethod
     def headed(cls, heading: str, values: Values, unit: str = "") -> "Column":
         label = parse_label(heading)
-        return cls(label.name, values, unit.strip() or label.unit, position_m=label.position_m)
+        return cls(
+            label.name,
+            values,
+            unit.strip() if is_stated(unit) else label.unit,
+            position_m=label.position_m,
+        )
 
     @property
     def head(self) -> np.ndarray:
@@ -50,7 +55,7 @@ def unheaded(arrays: Sequence[Values], hints: Hints) -> list[Column]:
     columns = [Column(f"ch{index}", values) for index, values in enumerate(arrays)]
     first = columns[0]
     steps = np.diff(first.head.real)
-    if len(columns) == 1 or len(steps) < 3 or not ((steps >= 0).all() and steps.any()):
+    if len(columns) == 1 or len(steps) < 3 or not _rises(first.head.real):
         return columns
     if any(column.is_complex for column in columns[1:]):
         return [replace(first, name="frequency"), *columns[1:]]
@@ -137,11 +142,15 @@ def _is_axis(column: Column, quantity: str) -> bool:
     if is_named and len(column.name) > 1:
         return True
     unit = parse_unit(column.unit)
-    # F is often a force, and T a temperature.
-    if unit.quantity == quantity if unit else is_named:
-        steps = np.diff(column.head.real)
-        return bool((steps >= 0).all() and steps.any())
+    # These must also rise: F is often a force, T a temperature, and Time_chan_1 a signal.
+    is_hinted = is_named or quantity[:4] in name_key(column.name)
+    if unit.quantity == quantity if unit else is_hinted:
+        return _rises(column.values[0 : min(len(column.values), 5000)].real)
     return False
+
+
+def _rises(values: np.ndarray) -> bool:
+    return bool((values[1:] >= values[:-1]).all() and values[-1] > values[0])
 
 
 def _is_index(column: Column) -> bool:

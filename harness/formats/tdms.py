@@ -1,9 +1,10 @@
-"""NI's TDMS files, through npTDMS. Samples stay on disk until a slice of them is asked for."""
+"""NI's TDMS files, through npTDMS. A large file's samples stay on disk until they are sliced."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,22 @@ from nptdms.log import log_manager
 
 from harness.formats import rates
 from harness.formats.labels import name_key, names_frequency, parse_label
-from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording, listed, slices
+from harness.formats.recording import (
+    Channel,
+    Hints,
+    NoMeasurementError,
+    Recording,
+    Values,
+    listed,
+    slices,
+)
 from harness.formats.table import Column, recording_from
+from harness.formats.tdms_runs import sliceable
 from harness.formats.units import quantity_of, si_factor
 from virtual_rig.errors import InputError
+
+MAX_LOADED_BYTES = 50_000_000
+SamplesOf = Callable[[TdmsChannel], Values]
 
 
 @dataclass(frozen=True)
@@ -40,18 +53,22 @@ def open_recordings(path: Path, hints: Hints) -> Iterator[list[Recording]]:
     try:
         # Given a path, npTDMS would trust an index file beside it, which may be stale.
         with path.open("rb") as stream:
-            yield _recordings(TdmsFile.open(stream), hints)
+            if path.stat().st_size <= MAX_LOADED_BYTES:
+                yield _recordings(TdmsFile.read(stream), hints, lambda channel: channel)
+            else:
+                file = TdmsFile.open(stream)
+                yield _recordings(file, hints, partial(sliceable, file=file, stream=stream))
     finally:
         log_manager.set_level(level)
 
 
-def _recordings(file: TdmsFile, hints: Hints) -> list[Recording]:
+def _recordings(file: TdmsFile, hints: Hints, samples_of: SamplesOf) -> list[Recording]:
     recordings = []
     for group in file.groups():
         if "Decimated Data_Level" in group.name:  # SignalExpress's previews.
             continue
         try:
-            recording = recording_from(_columns(group, file.properties), hints)
+            recording = recording_from(_columns(group, file.properties, samples_of), hints)
         except NoMeasurementError:
             continue
         recordings.append(replace(recording, name=group.name))
@@ -68,7 +85,7 @@ def _recordings(file: TdmsFile, hints: Hints) -> list[Recording]:
     return recordings
 
 
-def _columns(group: TdmsGroup, inherited: Mapping[str, Any]) -> list[Column]:
+def _columns(group: TdmsGroup, inherited: Mapping[str, Any], samples_of: SamplesOf) -> list[Column]:
     columns, axes = [], []
     for channel in group.channels():
         properties = {**inherited, **group.properties, **channel.properties}
@@ -81,7 +98,7 @@ def _columns(group: TdmsGroup, inherited: Mapping[str, Any]) -> list[Column]:
         unit = unit or next(
             (v for k, v in properties.items() if k.lower() in ("unit", "units")), ""
         )
-        column = Column.headed(channel.name, channel, str(unit))
+        column = Column.headed(channel.name, samples_of(channel), str(unit))
         if "x_m" in properties and "y_m" in properties:
             column = replace(
                 column, position_m=(float(properties["x_m"]), float(properties["y_m"]))

@@ -59,4 +59,6 @@ def parse_number(cell: str, decimal: str) -> float | complex | None:
         value = complex(cell.translate(_AS_PYTHON).replace("+-", "-"))
     except ValueError:
         return None
-    return value if cell.rstrip(")")[-1] in "ij" else value.real
+    if cell.rstrip(")")[-1] in "ij":
+        return value
+    return -value.real if cell.startswith("(") else value.real  # A spreadsheet's minus.

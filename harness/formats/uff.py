@@ -49,7 +49,7 @@ def read(path: Path, hints: Hints) -> list[Recording]:
     nodes = _nodes_m(file, kinds, system)
     coherences = [function for function in functions if _kind(function) == _COHERENCE]
     recordings: list[Recording] = []
-    seen: Counter[tuple[str, int]] = Counter()
+    seen: Counter[tuple[str, int | None]] = Counter()
     for function, name in zip(measured, _names(measured), strict=True):
         repeat = seen[name, _kind(function)]
         seen[name, _kind(function)] += 1
@@ -221,7 +221,7 @@ def _functions(channel: Channel, node: int) -> list[DataSet]:
     if channel.frequency_hz is None:
         function |= {"func_type": _TIME_RECORD, "binary": 1, "data": values.astype(float)}
         function |= {"abscissa_spec_data_type": _TIME_AXIS, "abscissa_axis_units_lab": "s"}
-        return [function | {"x": np.arange(2) / channel.rate_hz}]
+        return [function | {"x": np.arange(2) / channel.known_rate_hz}]
     hz = channel.frequency_hz
     is_even = np.allclose(np.diff(hz), hz[1] - hz[0], rtol=1e-6, atol=0)
     function |= {"x": hz, "abscissa_spacing": int(is_even), "abscissa_axis_units_lab": "Hz"}

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.formats import rates
 from harness.formats.frf_table import part_named
-from harness.formats.labels import name_key, names_frequency, names_time, parse_label
+from harness.formats.labels import name_key, names_axis, names_force, parse_label
 from harness.formats.recording import Hints, NoMeasurementError, Recording, listed
 from harness.formats.table import Column, recording_from, unheaded
 from virtual_rig.errors import InputError
@@ -27,21 +27,34 @@ Variables = Mapping[str, Any]
 def recording_of(variables: Variables, hints: Hints) -> Recording:
     """Read vectors and matrices, also inside structures, with the names, units and rate beside."""
     found = list(_walk(variables, (), None, hints))
-    if not found:
+    stacks = [f"{k or 'an array'} {v.shape}" for k, v in variables.items() if _is_stack(v)]
+    advice = "which side counts repeats is not stated; save each repeat as a matrix in its own file"
+    if not found and not stacks:
         held = f"only {listed(list(variables))}" if variables else "nothing"
         raise NoMeasurementError(f"no time record or FRF: it holds {held}")
     counts = Counter(column.name for _, column in found)
     columns = [
         replace(column, name=".".join([*path, column.name]))
-        if counts[column.name] > 1 and not (names_time(column.name) or names_frequency(column.name))
+        if counts[column.name] > 1 and not names_axis(column.name)
         else column
         for path, column in found
     ]
     # A rate that is stated once for the whole file does not make every array a time record.
-    stated = {column.rate for column in columns}
+    stated = list({column.rate for column in columns})
     if len(stated) == 1:
-        return recording_from([replace(c, rate=None) for c in columns], hints, list(stated))
-    return recording_from(columns, hints)
+        columns = [replace(column, rate=None) for column in columns]
+    try:
+        recording = recording_from(columns, hints, stated * (len(stated) == 1))
+    except NoMeasurementError:
+        if not stacks:
+            raise
+        raise InputError(f"it holds {listed(stacks)}, and {advice}") from None
+    recording.notes += [f"{listed(stacks)} was left out: {advice}"] * bool(stacks)
+    return recording
+
+
+def _is_stack(value: Any) -> bool:
+    return _is_array(value) and value.squeeze().ndim > 2
 
 
 def _walk(
@@ -90,42 +103,46 @@ def _texts(scope: Variables, pattern: re.Pattern[str]) -> list[str]:
 
 def _columns(scope: Variables, hints: Hints) -> list[Column]:
     arrays = {
-        k: v for k, v in scope.items() if _is_array(v) and not _SETTINGS.fullmatch(name_key(k))
+        variable: value
+        for variable, value in scope.items()
+        if _is_array(value) and value.ndim <= 2 and not _SETTINGS.fullmatch(name_key(variable))
     }
-    labels = {name: parse_label(name) for name in arrays}
-    axes = [k for k, v in labels.items() if names_time(v.name) or names_frequency(v.name)]
-    axes = [name for name in axes if arrays[name].ndim == 1]
-    lengths = {len(arrays[name]) for name in axes}
+    axes = [variable for variable in arrays if names_axis(variable) and arrays[variable].ndim == 1]
+    lengths = {len(arrays[axis]) for axis in axes}
     names, units = _texts(scope, _NAMES), _texts(scope, _UNITS)
+    # A list of names is for the responses: those arrays that are no axis, force or part of an FRF.
+    main = [v for v in arrays if v not in axes and not names_force(parse_label(v).name)]
+    main = [variable for variable in main if not part_named(variable)]
     columns = []
     for variable, array in arrays.items():
-        rows = _rows(variable, array, lengths)
-        own_unit = _texts(scope, re.compile(re.escape(name_key(variable)) + "units?"))
-        part = part_named(labels[variable].name)
-        is_only = len(arrays) - len(axes) == 1
-        if variable in axes:
-            found = [Column.headed(variable, array)]
-        elif len(rows) == len(names) and (len(rows) > 1 or is_only or part or axes):
-            found = [
-                Column.headed(f"{name} {part or ''}", row)
-                for name, row in zip(names, rows, strict=True)
-            ]
-        elif len(arrays) == 1 and (len(rows) > 1 or not variable):
+        rows, label = _rows(variable, array, lengths), parse_label(variable)
+        part = part_named(label.name)
+        is_listed = part or main == [variable] or (variable in main and len(rows) > 1)
+        if len(arrays) == 1 and (hints.columns or (len(rows) != len(names) and rows[1:])):
             found = unheaded(rows, hints)
+        elif is_listed and len(rows) == len(names):
+            found = [Column.headed(f"{n} {part or ''}", rows[i]) for i, n in enumerate(names)]
         elif len(rows) == 1:
-            found = [Column.headed(variable, array)]
+            found = [Column.headed(variable or "ch0", rows[0])]
         else:
-            stem = labels[variable].name
-            found = [Column(f"{stem} {number}", row) for number, row in enumerate(rows, start=1)]
-        if variable not in axes and part not in ("phase", "coherence"):
-            own_unit = own_unit or units * (
-                len(units) == len(found) and (len(found) > 1 or is_only or len(names) == 1)
-            )
-        own_unit = (own_unit or [labels[variable].unit]) * len(found)
+            found = [Column(f"{label.name} {i}", row) for i, row in enumerate(rows, start=1)]
+        own = _own_units(scope, variable) or [label.unit]
+        if own == [""] and main == [variable] and len(units) in (1, len(found)):
+            own = units
+        own *= len(found) // len(own)
         columns += [
-            replace(c, unit=c.unit or unit) for c, unit in zip(found, own_unit, strict=False)
+            replace(c, unit=c.unit or u)
+            for c, u in zip(found, own + [""] * len(found), strict=False)
         ]
     return [_with_listed_details(column, scope, names, units) for column in columns]
+
+
+def _own_units(scope: Variables, variable: str) -> list[str]:
+    """Return what ``force_unit`` or ``units.force`` says of a variable ``force``."""
+    by_variable = scope.get("units")
+    if isinstance(by_variable, Mapping) and isinstance(unit := by_variable.get(variable), str):
+        return [unit]
+    return _texts(scope, re.compile(re.escape(name_key(variable)) + "units?"))
 
 
 def _with_listed_details(
@@ -145,16 +162,12 @@ def _with_listed_details(
 
 def _rows(variable: str, array: np.ndarray, axis_lengths: set[int]) -> list[np.ndarray]:
     """Return an array's channels. Samples run along the side that fits an axis, or the longer."""
-    name = variable or "the array"
-    if array.ndim > 2:
-        raise InputError(
-            f"{name} is shaped {array.shape}, and which side counts repeats is not stated; "
-            "save each repeat as a matrix in a file of its own"
-        )
     array = np.atleast_2d(array)
     fits = [length in axis_lengths for length in array.shape]
     if fits == [True, False] or (fits[0] == fits[1] and array.shape[0] > array.shape[1]):
         array = array.T
     if len(array) > MAX_CHANNELS:
-        raise InputError(f"{name} has {len(array)} channels; the limit is {MAX_CHANNELS}")
+        raise InputError(
+            f"{variable or 'it'} has {len(array)} channels; the limit is {MAX_CHANNELS}"
+        )
     return list(array)

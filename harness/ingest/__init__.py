@@ -1,6 +1,6 @@
 """From a lab's files and run records to surveys in SI units that can be compared."""
 
-from harness.ingest.comparison import Comparison, Group, read_comparison, read_surveys
+from harness.ingest.comparison import Comparison, Group, read_comparison, read_groups
 from harness.ingest.description import describe
 from harness.ingest.export import convert
 from harness.ingest.options import ReadOptions
@@ -14,5 +14,5 @@ __all__ = [
     "convert",
     "describe",
     "read_comparison",
-    "read_surveys",
+    "read_groups",
 ]

@@ -1,13 +1,14 @@
 """Surveys to learn from, and baselines with their inspections."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from harness.detection import Survey
 from harness.formats.recording import listed
-from harness.ingest.grids import on_one_grid
+from harness.ingest.grids import on_one_grid, on_same_lines
 from harness.ingest.matching import refuse_copies, with_matched_sensors
 from harness.ingest.options import ReadOptions
 from harness.ingest.paths import Paths, Source, expand
@@ -18,8 +19,6 @@ from harness.record import is_record
 from harness.setup import Setup
 from virtual_rig.canister.layout import Layout
 from virtual_rig.progress import Progress, no_progress
-
-Band = tuple[float, float] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +52,16 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-def read_surveys(
+def read_groups(
     paths: Paths,
     options: ReadOptions | None = None,
     *,
     progress: Progress = no_progress,
     notes: list[str] | None = None,
-) -> list[Survey]:
-    """Return one survey of all plain files, and each survey of a run record.
+) -> list[Group]:
+    """Return one group of all plain files, and one for each survey of a run record, to learn from.
 
+    Files with different frequency lines are refused, since resampling would change their scatter.
     Notes for the user are appended to ``notes``.
     """
     sources = expand(paths)
@@ -72,11 +72,11 @@ def read_surveys(
         group
         for name, takes in surveys.items()
         if takes
-        for group in _aligned({name: takes}, None, reader.notes)
+        for group in _aligned({name: takes}, on_same_lines, reader.notes)
     ]
     if notes is not None:
         notes += dict.fromkeys(reader.notes)
-    return [group.survey() for group in groups]
+    return groups
 
 
 def read_comparison(
@@ -85,7 +85,7 @@ def read_comparison(
     options: ReadOptions | None = None,
     *,
     each: bool = False,
-    band: Band = None,
+    band: tuple[float, float] | None = None,
     progress: Progress = no_progress,
 ) -> Comparison:
     """Read a baseline and its inspections: one of all files, or with ``each`` one for each file.
@@ -110,7 +110,8 @@ def read_comparison(
         }
     else:
         inspections = {"inspection": [take for file in files for take in file]} if files else {}
-    first, *others = _aligned({"": reference, **inspections, **recorded}, band, reader.notes)
+    surveys = {"": reference, **inspections, **recorded}
+    first, *others = _aligned(surveys, partial(on_one_grid, band=band), reader.notes)
     return Comparison(tuple((first, other) for other in others), tuple(reader.notes))
 
 
@@ -153,10 +154,14 @@ def _recorded_baseline(reader: Reader, sources: Sequence[Source]) -> list[Take]:
     return takes
 
 
-def _aligned(surveys: dict[str, list[Take]], band: Band, notes: list[str]) -> list[Group]:
+def _aligned(
+    surveys: dict[str, list[Take]],
+    to_grid: Callable[[Sequence[Take]], list[Take]],
+    notes: list[str],
+) -> list[Group]:
     takes = [take for survey in surveys.values() for take in survey]
     with_matched_sensors(takes)  # The plainer complaint comes first.
-    takes = with_matched_sensors(on_one_grid(takes, band))
+    takes = with_matched_sensors(to_grid(takes))
     refuse_copies(takes)
     files: dict[str, dict[str, None]] = defaultdict(dict)
     short = _short_names(take.path for take in takes)

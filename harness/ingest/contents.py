@@ -61,7 +61,7 @@ class _Row:
 def _recorded(record: Record, source: Source) -> Iterator[Recording]:
     if not record.surveys:
         raise InputError("this record holds results, but no measurements")
-    notes = ["these measurements are simulated"] * record.header.simulated
+    notes = ["these measurements are simulated"] if record.header.simulated else []
     for survey in source.choose(record.surveys):
         entries = record.entries(survey)
         for index, (entry, repeat) in enumerate(zip(entries, record.repeats(survey), strict=True)):

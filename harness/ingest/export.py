@@ -43,7 +43,8 @@ def convert(
         raise InputError(f"{out}: the suffix chooses the format; give one of {', '.join(WRITERS)}")
     if out.exists():
         raise InputError(f"{out}: this exists already; remove it or choose another name")
-    source, notes = one_source(path), []
+    source = one_source(path)
+    notes: list[str] = []
     with open_contents(source, options) as recordings:
         try:
             out.parent.mkdir(parents=True, exist_ok=True)

@@ -46,6 +46,21 @@ def on_one_grid(takes: Sequence[Take], band: tuple[float, float] | None = None) 
     return [_resampled(take, hz[shared]) for take in takes]
 
 
+def on_same_lines(takes: Sequence[Take]) -> list[Take]:
+    """Allow the lines to differ by their rounding only."""
+    first, *others = takes = _with_one_window(takes)
+    hz = first.repeat.frf.frequency_hz
+    for take in others:
+        own_hz = take.repeat.frf.frequency_hz
+        if len(own_hz) != len(hz) or (abs(own_hz - hz) > _SAME_LINE * np.gradient(hz)).any():
+            raise InputError(
+                f"{take} has {len(own_hz)} frequency lines from {own_hz[0]:g} to {own_hz[-1]:g} Hz, "
+                f"but {first} has {len(hz)} from {hz[0]:g} to {hz[-1]:g} Hz; "
+                "give files that share their lines, none cut short"
+            )
+    return [_resampled(take, hz) for take in takes]
+
+
 def _with_one_window(takes: Sequence[Take]) -> list[Take]:
     """Estimate time records anew, so that all have the same resolution and the same leakage."""
     records = [take for take in takes if take.again]

@@ -78,7 +78,8 @@ class Reader:
         return list(dict.fromkeys(names))
 
     def survey(self, source: Source, name: str) -> list[Take]:
-        record, takes = self.record(source), []
+        record = self.record(source)
+        takes: list[Take] = []
         for entry, repeat in zip(record.entries(name), record.repeats(name), strict=True):
             take = Take(
                 record.path,

@@ -144,7 +144,7 @@ def _load_samples(path: Path, index: int, options: ReadOptions) -> Measurement:
         channels = _force_and_responses(complete(recordings[index], options).signals, [])
         length = min(_length(channels), MAX_LOADED_VALUES // len(channels))
         samples = _block(channels, slice(0, length))
-    return Measurement(samples[0], samples[1:], _rate_hz(channels[0]))
+    return Measurement(samples[0], samples[1:], channels[0].known_rate_hz)
 
 
 def _scale(*units: str) -> Scale:
@@ -187,7 +187,7 @@ def _tabled(frfs: Sequence[Channel], scales: Sequence[Scale]) -> Repeat:
     hz = frfs[0].frequency_hz
     assert hz is not None
     for frf in frfs:
-        if frf.frequency_hz is not hz and not np.array_equal(frf.frequency_hz, hz):
+        if not frf.shares_axis(frfs[0]):
             raise InputError(
                 f"{frfs[0].name} and {frf.name} have different frequency lines; "
                 "choose with --channel"
@@ -217,8 +217,11 @@ def _force_and_responses(signals: Sequence[Channel], notes: list[str]) -> list[C
         and (quantity == "acceleration" or not _NO_RESPONSE.fullmatch(name_key(signal.name)))
     ]
     others = [signal for signal in signals if signal is not force and signal not in responses]
-    for signal in [force, *others]:
-        if quantity_of(signal.unit) == "acceleration" and _rate_hz(signal) != _rate_hz(force):
+    for signal in others:
+        if (
+            quantity_of(signal.unit) == "acceleration"
+            and signal.known_rate_hz != force.known_rate_hz
+        ):
             raise InputError(
                 f"{signal.name} is sampled at {signal.rate_hz:g} Hz and the force at "
                 f"{force.rate_hz:g} Hz; leave it out by choosing the others with --channel"
@@ -228,12 +231,6 @@ def _force_and_responses(signals: Sequence[Channel], notes: list[str]) -> list[C
     if others:
         notes.append(f"left out as no responses to the force: {listed([c.name for c in others])}")
     return [force, *responses]
-
-
-def _rate_hz(signal: Channel) -> float:
-    if signal.rate_hz is None:
-        raise InputError(f"{signal.rate_doubt or 'no sample rate is stated'}; give --rate")
-    return signal.rate_hz
 
 
 def _length(channels: Sequence[Channel]) -> int:
@@ -253,7 +250,7 @@ def _estimated(
     notes: list[str],
     progress: Callable[[int, int], None],
 ) -> Repeat:
-    rate_hz, length = _rate_hz(channels[0]), _length(channels)
+    rate_hz, length = channels[0].known_rate_hz, _length(channels)
     sensors = [channel.name for channel in channels[1:]]
     window = round(options.window * rate_hz) if options.window else None
     if length < (needed := max(MIN_SAMPLES, window or 0)):
