@@ -78,10 +78,18 @@ class CaseEntry(Settings):
     sweep: Sweep | None = None
 
 
+class TrainingSettings(Settings):
+    """The simulated canisters that a detector learns from. It chooses how many by default."""
+
+    canisters: int | None = Field(None, ge=8, le=20_000)
+    seed: int = Field(0, ge=0)
+
+
 class DetectorEntry(Settings):
     name: Name
     label: Name | None = None
     trained: str | None = None
+    training: TrainingSettings = TrainingSettings()
     options: dict[str, Any] = {}
 
 

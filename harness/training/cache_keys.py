@@ -23,12 +23,12 @@ def model_hashes(setup: Setup) -> dict[str, str]:
 
 
 def cache_key(setup: Setup, *parts: object) -> str:
-    described = repr((_code_hash(), setup, model_hashes(setup), parts))
+    described = repr((code_hash(), setup, model_hashes(setup), parts))
     return hashlib.sha256(described.encode()).hexdigest()[:32]
 
 
 @cache
-def _code_hash() -> str:
+def code_hash() -> str:
     """A version number would miss the changes between two installs from git."""
     digest = hashlib.sha256()
     for package in (harness, virtual_rig):

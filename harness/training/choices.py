@@ -10,6 +10,7 @@ from pathlib import Path
 from harness.detection import Detector
 from harness.detectors import create_built_in, find_built_in
 from harness.scenario.schema import DetectorEntry
+from harness.training.stored import load_detector, read_card
 from virtual_rig.errors import InputError
 
 Requested = str | Detector | type | Iterable[str | Detector | type]
@@ -27,9 +28,14 @@ class Choice:
         return self.entry.label or self.entry.name
 
     def create(self, *, copy: bool = False) -> Detector:
-        if self.own is None:
-            return create_built_in(self.entry.name, self.entry.options)
-        return deepcopy(self.own) if copy else self.own
+        if self.own is not None:
+            return deepcopy(self.own) if copy else self.own
+        name, folder = self.entry.name, self.entry.trained
+        if folder is None:
+            return create_built_in(name, self.entry.options)
+        if (stored := read_card(folder).detector) != name:
+            raise InputError(f"{folder} holds a trained {stored}, not {name}")
+        return load_detector(folder, self.entry.options)
 
 
 def choose(requested: Requested, written: Iterable[DetectorEntry] = ()) -> list[Choice]:

@@ -38,6 +38,7 @@ class TrainingExamples(Sequence[Example]):
 
     setup: Setup
     size: int
+    seed: int = 0
 
     def __len__(self) -> int:
         return self.size
@@ -50,7 +51,7 @@ class TrainingExamples(Sequence[Example]):
         if isinstance(index, slice):
             return [self[number] for number in range(self.size)[index]]
         number = range(self.size)[index]
-        seed = derive_seed(0, "training", number)
+        seed = derive_seed(self.seed, "training", number)
         return simulate_example(self.setup, seed, self._damage(number, seed))
 
     def _damage(self, number: int, seed: int) -> tuple[Damage, ...]:

@@ -1,20 +1,36 @@
 """Make detectors ready for recorded files, where the baseline may be all there is to learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from harness.detection import Detector, Survey
-from harness.setup import Setup
+from harness.detectors.learning import Learner
+from harness.scenario.schema import DetectorEntry
+from harness.setup import MeasurementSettings, Setup
+from harness.training.baseline_splits import healthy_examples, held_out_threshold
 from harness.training.choices import Choice
-from harness.training.preparation import prepare, with_thresholds, without_threshold
-from harness.training.thresholds import baseline_thresholds
+from harness.training.preparation import (
+    Unprepared,
+    describe_simulation,
+    fit_own,
+    prepare,
+    with_thresholds,
+)
+from harness.training.stored import is_trained_detector, read_card
 from harness.workers import Workers
+from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
+from virtual_rig.protocols import PROTOCOLS
 
 
 @dataclass
 class FileDetectors:
-    """``detectors`` suit the last baseline given to ``prepare``; ``notes`` say how."""
+    """``detectors`` suit the last baseline given to ``prepare``; ``notes`` say how.
+
+    ``model`` is the folder of a trained detector, or else a canister model to simulate with.
+    """
 
     choices: Sequence[Choice]
     threshold: float | None
@@ -25,46 +41,121 @@ class FileDetectors:
     _prepared_for: object = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        self.detectors = self._new_detectors()
+        if self.model and is_trained_detector(self.model):
+            self.choices, self.model = _with_trained(self.choices, self.model), None
+        self.detectors = {choice.label: self._create(choice) for choice in self.choices}
 
     def prepare(self, baseline: Survey, inspection_repeats: int, setup: Setup | None) -> None:
         """With the ``setup`` of a run record, prepare just as that run did."""
         if self._prepared_for == (purpose := setup or (baseline, inspection_repeats)):
             return
         self._prepared_for = purpose
-        if setup:
-            detectors = prepare(self.choices, setup, Workers(), self.progress)
-            self.detectors = with_thresholds(detectors, self._given_threshold())
+        detectors, simulated = {}, []
+        for choice in self.choices:
+            detector = self._create(choice)
+            if choice.entry.trained:
+                detectors[choice.label] = self._trained(choice, detector, baseline)
+            elif setup or _needs_simulation(detector):
+                simulated.append(choice)
+            else:
+                detectors[choice.label] = self._on_baseline(detector, baseline, inspection_repeats)
+        if simulated:
+            setup = setup or _setup_like(baseline, inspection_repeats, simulated[0].label)
+            setup = replace(setup, model=self.model or setup.model)
+            detectors |= prepare(simulated, setup, Workers(), self.progress)
             self._note(
-                "As in the recorded run, thresholds are set for 1 % false calls on simulated "
-                f"healthy canisters of the {setup.protocol.name} protocol."
+                f"Prepared for 1 % false calls on {describe_simulation(setup)}: "
+                f"{', '.join(choice.label for choice in simulated)}."
             )
-        elif unset := without_threshold(detectors := self._new_detectors()):
-            found = self._from_scatter(unset, baseline, inspection_repeats)
-            self.detectors = with_thresholds(detectors, found)
+        self.detectors = {c.label: self._with_given(c, detectors[c.label]) for c in self.choices}
 
-    def _new_detectors(self) -> dict[str, Detector]:
-        detectors = {choice.label: choice.create() for choice in self.choices}
-        return with_thresholds(detectors, self._given_threshold())
+    def _create(self, choice: Choice) -> Detector:
+        return self._with_given(choice, choice.create())
 
-    def _given_threshold(self) -> dict[str, float]:
-        return {} if self.threshold is None else {self.choices[0].label: self.threshold}
+    def _with_given(self, choice: Choice, detector: Detector) -> Detector:
+        if self.threshold is None or choice is not self.choices[0]:
+            return detector
+        return with_thresholds({"": detector}, {"": self.threshold})[""]
 
-    def _from_scatter(
-        self, detectors: dict[str, Detector], baseline: Survey, inspection_repeats: int
-    ) -> dict[str, float]:
+    def _trained(self, choice: Choice, detector: Detector, baseline: Survey) -> Detector:
+        folder = str(choice.entry.trained)
+        if isinstance(detector, Learner) and "frequency_hz" in detector.state:
+            try:
+                detector.lines_in(baseline)
+            except InputError as error:
+                raise InputError(f"{folder}: {error}") from None
+        self._note(f"{choice.label} was trained on {read_card(folder).trained_on}.")
+        return detector
+
+    def _on_baseline(self, detector: Detector, baseline: Survey, repeats: int) -> Detector:
+        untrained = deepcopy(detector) if _learns(detector) else detector
+        fit = partial(_fitted, untrained, repeats)
+        detector = fit(baseline)
+        if _learns(detector):
+            self._note(f"Detectors that learn were fitted to the {baseline.repeats} baselines.")
+        if getattr(detector, "threshold", 0) is not None:
+            return detector
         if baseline.repeats < 2:
             self._note(
                 "One baseline measurement shows no scatter to set a threshold by; "
                 "give several repeats, or --threshold."
             )
-            return {}
+            return detector
         self._note(
             f"Thresholds aim at 1 % false calls, from splits of the {baseline.repeats} baseline "
             "repeats with 0.2 % stiffness drift and 0.1 dB gain drift added. Remounting that the "
             "baseline did not go through can still read as damage."
         )
-        return baseline_thresholds(detectors, baseline, inspection_repeats)
+        found = held_out_threshold(fit, baseline, repeats, refits=_learns(detector))
+        return detector if found is None else with_thresholds({"": detector}, {"": found})[""]
 
     def _note(self, note: str) -> None:
         self.notes[note] = None
+
+
+def _with_trained(choices: Sequence[Choice], folder: str) -> list[Choice]:
+    """A trained detector that was not asked for by name goes first, and so decides."""
+    trained = Choice(DetectorEntry(name=read_card(folder).detector, trained=folder))
+    if all(choice.label != trained.label for choice in choices):
+        return [trained, *choices]
+    return [trained if choice.label == trained.label else choice for choice in choices]
+
+
+def _learns(detector: Detector) -> bool:
+    return hasattr(detector, "fit_baseline") or hasattr(detector, "fit")
+
+
+def _needs_simulation(detector: Detector) -> bool:
+    return isinstance(detector, Learner) and not _learns(detector)
+
+
+def _fitted(untrained: Detector, inspection_repeats: int, healthy: Survey) -> Detector:
+    if not _learns(untrained):
+        return untrained
+    detector = deepcopy(untrained)
+    if not hasattr(detector, "fit_baseline"):
+        return fit_own(detector, healthy_examples(healthy, inspection_repeats))
+    try:
+        detector.fit_baseline(healthy)
+    except Exception as error:
+        return Unprepared(f"it cannot learn from this baseline: {error}")
+    return detector
+
+
+def _setup_like(baseline: Survey, inspection_repeats: int, label: str) -> Setup:
+    if baseline.positions_m is None:
+        raise InputError(
+            f"{label} learns from damage, which a baseline does not show. Give --model with a "
+            "folder from `train detector`, or the sensors' positions so that it can be simulated"
+        )
+    lines_hz, standard = baseline.frequency_hz, MeasurementSettings()
+    margin_hz = (lines_hz[1] - lines_hz[0]) / 2
+    return Setup(
+        protocol=PROTOCOLS["blind"],
+        positions_m=tuple((x, y) for x, y in baseline.positions_m.tolist()),
+        measurement=MeasurementSettings(repeats=min(baseline.repeats, inspection_repeats, 200)),
+        band_hz=(
+            max(0.0, float(lines_hz[0] - margin_hz)),
+            min(standard.high_hz, float(lines_hz[-1] + margin_hz)),
+        ),
+    )

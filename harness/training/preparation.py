@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
+from pathlib import Path
 
-from harness.detection import Detector, Finding, Survey
+from harness.detection import Detector, Example, Finding, Survey
 from harness.setup import Setup
 from harness.training.cache_keys import cache_key
 from harness.training.choices import Choice
 from harness.training.examples import TrainingExamples
+from harness.training.stored import load_detector, save_detector
 from harness.training.thresholds import protocol_thresholds
+from harness.training.trainers import Lesson, train_built_in
 from harness.workers import Workers
 from virtual_rig.cache import cache_dir
+from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
-from virtual_rig.whole_file import whole_file
 
 TRAINING_CANISTERS = 200
 
@@ -37,23 +40,32 @@ def prepare(
     *,
     copy_own: bool = False,
 ) -> dict[str, Detector]:
-    detectors = {choice.label: _fit(choice.create(copy=copy_own), setup) for choice in choices}
-    paths = {
-        choice.label: cache_dir("thresholds") / cache_key(setup, choice.entry)
-        for choice in choices
-        if choice.own is None
-    }
-    thresholds = {}
-    for label, path in paths.items():
-        with suppress(FileNotFoundError):
-            thresholds[label] = float(path.read_text())
-    if unset := without_threshold(with_thresholds(detectors, thresholds)):
-        found = protocol_thresholds(unset, setup, workers, progress)
-        for label in found.keys() & paths.keys():
-            with whole_file(paths[label]) as file:
-                file.write(repr(found[label]).encode())
-        thresholds |= found
-    return with_thresholds(detectors, thresholds)
+    """Return each label's detector. Built-in ones are prepared once, and then cached."""
+    # All are created first, so that a wrong option is refused before any long work.
+    detectors = {choice.label: choice.create(copy=copy_own) for choice in choices}
+    to_cache = {}
+    for choice in choices:
+        label, entry = choice.label, choice.entry
+        lesson = Lesson(setup, entry.training, workers, progress)
+        if choice.own is not None:
+            size = entry.training.canisters or TRAINING_CANISTERS
+            detectors[label] = fit_own(detectors[label], TrainingExamples(setup, size))
+        elif entry.trained is None:
+            folder = _cache_folder(choice, setup)
+            with suppress(InputError):  # Missing or damaged, it is made again.
+                detectors[label] = load_detector(folder)
+                continue
+            train_built_in(entry.name, detectors[label], lesson)
+            to_cache[label] = (folder, entry.name)
+    if unset := without_threshold(detectors):
+        detectors = with_thresholds(detectors, protocol_thresholds(unset, setup, workers, progress))
+    for label in to_cache.keys() - without_threshold(detectors).keys():
+        save_detector(*to_cache[label], detectors[label], describe_simulation(setup))
+    return detectors
+
+
+def describe_simulation(setup: Setup) -> str:
+    return f"simulated canisters of the {setup.protocol.name} protocol"
 
 
 def without_threshold(detectors: Mapping[str, Detector]) -> dict[str, Detector]:
@@ -70,10 +82,16 @@ def with_thresholds(
     return ready
 
 
-def _fit(detector: Detector, setup: Setup) -> Detector:
+def fit_own(detector: Detector, examples: Sequence[Example]) -> Detector:
     if hasattr(detector, "fit"):
         try:
-            detector.fit(TrainingExamples(setup, TRAINING_CANISTERS))
+            detector.fit(examples)
         except Exception as error:
             return Unprepared(f"fit raised {type(error).__name__}: {error}")
     return detector
+
+
+def _cache_folder(choice: Choice, setup: Setup) -> Path:
+    entry = choice.entry
+    key = cache_key(setup, entry.name, sorted(entry.options.items()), entry.training)
+    return cache_dir("detectors") / f"{entry.name}-{key}"
