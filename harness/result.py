@@ -1,6 +1,7 @@
 """The answer of a run or an analysis: what ``result.json`` holds."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -10,7 +11,6 @@ from virtual_rig.canister.damage import Damage, Severity
 
 Outcome = Literal["pass", "fail", "invalid", "error"]
 EXIT_STATUS: dict[Outcome, int] = {"pass": 0, "fail": 1, "invalid": 3, "error": 3}
-RATES = ("detection", "false_calls", "exact_cell", "quarter", "severity")
 
 
 class TruthSummary(BaseModel):
@@ -58,11 +58,41 @@ class Rates(BaseModel):
     unanswered: int
 
 
+class Pod(BaseModel):
+    """Hits by damage size, with the size found 90 % of the time and its upper 95 % bound."""
+
+    sizes: tuple[float, ...]
+    hits: tuple[int, ...]
+    trials: tuple[int, ...]
+    slope: float | None = None
+    a90: float | None = None
+    a90_95: float | None = None
+    declined: str | None = None
+
+    def __str__(self) -> str:
+        if self.declined:
+            return f"no a90/95, since {self.declined}"
+        return f"a90 {self.a90:.2f}, a90/95 {self.a90_95:.2f}"
+
+
+class Sweep(BaseModel):
+    """The cases that one case of the scenario became, with the setting's value in each."""
+
+    name: str
+    setting: str
+    damaged: bool
+    values: list[float] = []
+    cases: list[str] = []
+
+
 class Metrics(Rates):
+    """``cells`` is the detection rate where only that cell was damaged."""
+
     macro_f1: float | None = None
     auc: float | None = None
     cases: dict[str, Rates] = {}
-    pod: dict[str, dict[str, Any]] = {}
+    cells: dict[str, Rate] = {}
+    pod: dict[str, Pod] = {}
 
 
 class Requirement(BaseModel):
@@ -79,6 +109,13 @@ class Check(BaseModel):
     outcome: Outcome
     summary: str
     problems: tuple[Problem, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, problems: Sequence[Problem], summary_if_none: str) -> "Check":
+        if not problems:
+            return cls(name=name, outcome="pass", summary=summary_if_none)
+        summary = "; ".join(map(str, problems)) + "."
+        return cls(name=name, outcome="invalid", summary=summary, problems=tuple(problems))
 
 
 class Basis(BaseModel):
@@ -103,6 +140,7 @@ class Result(BaseModel):
     requirements: tuple[Requirement, ...] = ()
     checks: tuple[Check, ...] = ()
     metrics: dict[str, Metrics] = {}
+    sweeps: tuple[Sweep, ...] = ()
     trials: list[TrialResult]
 
     @property

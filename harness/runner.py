@@ -1,62 +1,161 @@
 """Run a scenario, on either bench, to a verdict."""
 
+import getpass
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
+from harness.bench import BenchFile, load_bench
+from harness.bench.steps import Operator
+from harness.bench.suitability import check_suits
 from harness.campaign.provenance import detector_entries, versions
-from harness.campaign.simulated import simulate
+from harness.campaign.simulated import KEPT_TRIALS, Simulation
+from harness.campaign.stored_baseline import StoredBaseline
 from harness.campaign.summary import summarise
+from harness.campaign.trial import prepare_for
+from harness.record import Record
 from harness.record.entries import Header
 from harness.record.folder import OutputFolder
 from harness.report.exhibit import exhibits_from
 from harness.result import Result
 from harness.scenario import Scenario, load_scenario
 from harness.training.cache_keys import model_hashes
-from harness.training.choices import Requested, choose
-from harness.training.preparation import prepare
-from harness.workers import Workers
+from harness.training.choices import Choice, Requested, choose
+from harness.workers import Workers, local_cores
+from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress, no_progress
+
+if TYPE_CHECKING:
+    from harness.campaign.acceptance import Acceptance
+
+PathName = str | PathLike[str]
 
 
 def run(
-    scenario: Scenario | str | PathLike[str],
+    scenario: Scenario | PathName,
     *,
+    bench: BenchFile | PathName | None = None,
     seed: int | None = None,
     detector: Requested = (),
-    out: str | PathLike[str] | None = None,
+    out: PathName | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     resume: bool = False,
+    baseline: PathName | None = None,
+    operator: str | Operator | None = None,
+    temperature: float | None = None,
     progress: Progress = no_progress,
 ) -> Result:
+    """Run a scenario. The keywords are the command's options, but nothing is saved without ``out``.
+
+    ``detector`` may also be an object or a list, and ``operator`` an object that carries out the
+    steps in place of a person at the terminal.
+    """
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+    if bench is not None and not isinstance(bench, BenchFile):
+        bench = None if bench == "virtual" else load_bench(bench)
     seed = scenario.settings.seed if seed is None else seed
     choices = choose(detector, scenario.detectors)
-    workers = Workers(jobs or 1, scheduler)
+    workers = Workers(_default_jobs(scenario, choices) if jobs is None else jobs, scheduler)
     folder = OutputFolder(Path(out)) if out else None
-    header = Header(
-        scenario_name=scenario.name,
-        scenario=scenario.source.text,
-        bench=None,
-        simulated=True,
-        seed=seed,
-        detectors=detector_entries(choices),
-        versions=versions(),
-        model_hashes=model_hashes(scenario.cases[0].setup),
-    )
-    if folder:
-        header = folder.begin(header, resume=resume)
-    setups = dict.fromkeys(case.prepared_for for case in scenario.cases)
-    detectors = {
-        s: prepare(choices, s, workers, progress, copy_own=len(setups) > 1) for s in setups
-    }
-    trials = simulate(scenario, seed, detectors, folder, workers, progress)
-    result = summarise(scenario, None, seed, next(iter(detectors.values())), trials, ())
+    if resume and not folder:
+        raise InputError("--resume needs --out, the folder of the unfinished run")
+    acceptance = None
+    if bench:
+        if scheduler or (jobs or 1) > 1:
+            raise InputError("a bench has one canister, so cannot run parallel jobs")
+        if not (folder or bench.simulated):
+            raise InputError("real measurements must be saved; give out, a folder for them")
+        acceptance = _plan_acceptance(scenario, bench, seed, operator, temperature, baseline)
+    elif baseline or temperature is not None:
+        raise InputError("--baseline and --temperature need --bench; try --bench rehearsal")
+    header = _header(scenario, seed, choices, acceptance, operator)
+
+    if folder and resume and folder.record.exists():
+        with Record(folder.record) as record:
+            folder.check_same_run(record.header, header)
+            header, result = record.header, record.result
+    else:
+        if acceptance:
+            acceptance.check_connection()
+        if folder:
+            header = folder.begin(header, resume=resume)
+        detectors = prepare_for(scenario, choices, workers, progress)
+        if acceptance:
+            with _somewhere(folder) as journal_folder:
+                trials, checks = acceptance.run(detectors, journal_folder)
+        else:
+            simulation = Simulation(scenario, seed, choices, folder, workers, progress)
+            trials, checks = simulation.run(detectors)
+        result = summarise(scenario, bench, seed, next(iter(detectors.values())), trials, checks)
     if folder:
         from harness.report.outputs import write_outputs  # Matplotlib is slow to import.
 
-        write_outputs(
-            folder, header, result, partial(exhibits_from, layout=scenario.layout), progress
-        )
+        exhibits = partial(exhibits_from, layout=scenario.layout)
+        write_outputs(folder, header, result, exhibits, progress, scenario.layout)
     return result
+
+
+def _default_jobs(scenario: Scenario, choices: Sequence[Choice]) -> int:
+    """Use every core where that repays starting them. A user's detector may not bear copying."""
+    is_long = scenario.trial_count > KEPT_TRIALS or scenario.settings.protocol == "blind"
+    return local_cores() if is_long and all(choice.own is None for choice in choices) else 1
+
+
+def _plan_acceptance(
+    scenario: Scenario,
+    bench: BenchFile,
+    seed: int,
+    operator: str | Operator | None,
+    temperature_c: float | None,
+    baseline: PathName | None,
+) -> "Acceptance":
+    from harness.campaign.acceptance import Acceptance  # Brings in nidaqmx.
+
+    check_suits(scenario, bench)
+    if temperature_c is not None and not math.isfinite(temperature_c):
+        raise InputError(f"--temperature is {temperature_c}; give degrees Celsius")
+    stored = StoredBaseline.open(Path(baseline), bench, temperature_c) if baseline else None
+    carries_out = None if isinstance(operator, str) else operator
+    return Acceptance(scenario, bench, seed, carries_out, temperature_c, stored)
+
+
+def _header(
+    scenario: Scenario,
+    seed: int,
+    choices: Sequence[Choice],
+    acceptance: "Acceptance | None",
+    operator: str | Operator | None,
+) -> Header:
+    header = Header(
+        scenario_name=scenario.name,
+        scenario=scenario.source.text,
+        simulated=True,
+        seed=seed,
+        detectors=detector_entries(choices),
+        operator=operator if isinstance(operator, str) else None,
+        versions=versions(),
+        model_hashes=model_hashes(scenario.cases[0].setup),
+    )
+    if acceptance:
+        header.bench, header.simulated = acceptance.bench.text, acceptance.bench.simulated
+        header.operator = header.operator or f"login {getpass.getuser()}"
+        header.temperature_c = acceptance.temperature_c
+        header.stored_baseline_sha256 = acceptance.stored.sha256 if acceptance.stored else None
+    return header
+
+
+@contextmanager
+def _somewhere(folder: OutputFolder | None) -> Iterator[OutputFolder]:
+    if folder:
+        yield folder
+        return
+    with TemporaryDirectory() as name:
+        scratch = OutputFolder(Path(name))
+        scratch.journal.folder.mkdir()
+        yield scratch

@@ -15,6 +15,7 @@ MAX_SENSORS = 15
 FASTEST_RATE_HZ = 51_200
 PASSBAND = 0.45
 WINDOW_S = 2250 / 5120
+PRETEST_S = 2.0
 
 
 class MeasurementSettings(Settings):

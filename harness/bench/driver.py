@@ -60,6 +60,10 @@ class Daq:
                     if device.is_simulated and not self.bench.simulated:
                         raise RigError(f"{device.name} is simulated in NI MAX, so cannot measure")
 
+    def silence(self) -> None:
+        with explained(), spoiled_by_transfer_errors():
+            self._write_zeros()
+
     def listen(self, samples: int, sink: Sink) -> None:
         """Record with the shaker at rest."""
         with explained(), spoiled_by_transfer_errors(), self._input_task() as inputs:

@@ -11,14 +11,13 @@ from harness.bench.live import Monitor, watched
 from harness.bench.ni_errors import SpoiledMeasurement
 from harness.bench.steps import Amplifier, Loading, Operator, StandBy
 from harness.measurement import FORCE_CHANNEL, Problem
-from harness.setup import MeasurementSettings
+from harness.setup import PRETEST_S, MeasurementSettings
 from harness.signal.excitation import Drive
 from harness.signal.frf import Spectra
 from virtual_rig.errors import RigError
 from virtual_rig.streams import stream
 
 PRETEST_LEVEL = 0.1
-PRETEST_S = 2.0
 MIN_PRETEST_COHERENCE = 0.5
 # Measurement numbers within a survey. The repeats follow.
 _SETTLING, _PRETEST, _FIRST_REPEAT = 0, 1, 2
@@ -39,6 +38,9 @@ class Station:
         """Have the amplifier off while the operator works. After an error it stays off."""
         self.operator.do(Amplifier(on=False))
         yield
+        # A killed run may have left a voltage standing, and a module's first output glitches.
+        self.guard()
+        self.daq.silence()
         self.operator.do(Amplifier(on=True))
 
     def arrange(self, loading: Loading) -> None:

@@ -8,6 +8,8 @@ from harness.measurement import Problem
 from virtual_rig.canister.damage import Damage
 from virtual_rig.faults import Fault
 
+TAP_WINDOW_S = 4.0
+
 
 @dataclass(frozen=True)
 class Loading:

@@ -17,7 +17,6 @@ from virtual_rig.rig import VirtualRig
 from virtual_rig.spectra import draw_spectra
 
 if TYPE_CHECKING:
-    from harness.bench.live import Monitor
     from harness.bench.station import Station
 
 DRIVE_RMS_V = 1.0
@@ -87,7 +86,6 @@ def virtual_station(
     seed: int,
     bench: BenchFile | None = None,
     person: Operator | None = None,
-    monitor: "Monitor | None" = None,
 ) -> Iterator["Station"]:
     """Run the real driver on a new virtual canister, under the limits of a simulated bench."""
     from harness.bench.driver import Daq  # nidaqmx is slow to import, and spectra do not need it.
@@ -97,7 +95,7 @@ def virtual_station(
         wiring = _with_calibration(bench or _default_wiring(), rig.calibration)
         daq = Daq(wiring, len(setup.sensors), setup.measurement.true_rate_hz)
         daq.connect()
-        yield Station(daq, VirtualOperator(rig, setup.sham, person), seed, monitor)
+        yield Station(daq, VirtualOperator(rig, setup.sham, person), seed)
 
 
 @cache

@@ -98,6 +98,8 @@ class BenchFile(Settings):
     force: ForceSensor
     accelerometers: list[Accelerometer] = Field(min_length=1, max_length=MAX_SENSORS)
     calibration_mass_kg: float | None = Field(None, gt=0)
+    max_noise_mv: float = Field(1.0, gt=0)
+    max_repeat_db: float = Field(2.5, gt=0)
     baseline_max_age_days: float = Field(365.0, gt=0)
     baseline_max_temperature_change_c: float = Field(5.0, gt=0)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from harness.bench.wiring import BenchFile
 from harness.campaign.basis import basis_of
 from harness.detection import Detector
-from harness.result import Check, Result, TrialResult
+from harness.result import Check, Metrics, Pod, Result, Sweep, TrialResult
 from harness.scenario import Scenario
 from harness.scoring.metrics import measure_detector
 from harness.scoring.outcomes import check_requirements, judge_run
@@ -26,6 +26,11 @@ def summarise(
 ) -> Result:
     trials = sorted(trials, key=lambda trial: trial.number)
     metrics = {label: measure_detector(trials, label, scenario.layout) for label in detectors}
+    sweeps = _sweeps(scenario) if trials else ()
+    for sweep in sweeps:
+        if sweep.setting == "count":
+            for rates in metrics.values():
+                rates.pod[sweep.name] = _pod(sweep, rates)
     require = scenario.settings.require
     requirements = check_requirements(
         require.targets if require else {}, next(iter(metrics.values()))
@@ -41,5 +46,26 @@ def summarise(
         requirements=requirements,
         checks=tuple(checks),
         metrics=metrics,
+        sweeps=sweeps,
         trials=trials,
     )
+
+
+def _sweeps(scenario: Scenario) -> tuple[Sweep, ...]:
+    sweeps: dict[str, Sweep] = {}
+    for case in scenario.cases:
+        if case.swept and not case.expects_invalid:
+            name, setting, value = case.swept
+            sweep = sweeps.setdefault(
+                name, Sweep(name=name, setting=setting, damaged=bool(case.damage))
+            )
+            sweep.values.append(value)
+            sweep.cases.append(case.name)
+    return tuple(sweeps.values())
+
+
+def _pod(sweep: Sweep, metrics: Metrics) -> Pod:
+    from harness.scoring.pod import fit_pod  # SciPy's optimisers are slow to import.
+
+    rates = [metrics.cases[case].detection for case in sweep.cases]
+    return fit_pod(sweep.values, [rate.count for rate in rates], [rate.trials for rate in rates])

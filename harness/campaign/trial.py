@@ -1,6 +1,6 @@
 """One trial, from its plan to its result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,13 +13,25 @@ from harness.measurement import Frf
 from harness.record.entries import RepeatEntry
 from harness.record.journal import Journal
 from harness.result import TrialResult, TruthSummary
+from harness.scenario import Scenario
 from harness.scenario.cases import Trial
 from harness.scoring.outcomes import judge_trial
 from harness.setup import Setup
+from harness.training.choices import Choice
+from harness.training.preparation import prepare
+from harness.workers import Workers
 from virtual_rig.canister.layout import Layout
 from virtual_rig.progress import Progress, no_progress
 
 Prepared = Mapping[Setup, Mapping[str, Detector]]
+
+
+def prepare_for(
+    scenario: Scenario, choices: Sequence[Choice], workers: Workers, progress: Progress
+) -> Prepared:
+    setups = dict.fromkeys(case.prepared_for for case in scenario.cases)
+    is_trained_again = len(setups) > 1 or scenario.settings.leak_control
+    return {s: prepare(choices, s, workers, progress, copy_own=is_trained_again) for s in setups}
 
 
 def survey_names(trial: Trial) -> tuple[str, str]:

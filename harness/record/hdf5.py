@@ -143,9 +143,12 @@ class Record:
             repeats.append(repeat)
         return repeats
 
+    def samples(self, survey: str, index: int) -> h5py.Dataset:
+        """Return a repeat's (channel, sample) array, force first, in SI units, still on disk."""
+        return self._survey(survey)[f"{index:03}"]["samples"]
+
     def blocks(self, survey: str, index: int) -> Iterator[np.ndarray]:
-        """Yield a repeat's (channel, sample) blocks, force first, in SI units."""
-        samples = self._survey(survey)[f"{index:03}"]["samples"]
+        samples = self.samples(survey, index)
         for start in range(0, samples.shape[1], BLOCK_SAMPLES):
             yield samples[:, start : start + BLOCK_SAMPLES]
 

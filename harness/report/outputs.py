@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from harness.record import Record, write_record
 from harness.record.entries import Header, now
 from harness.record.folder import OutputFolder
+from harness.report.campaign_plots import campaign_plots
 from harness.report.exhibit import Exhibit
 from harness.report.figures import Plot, trial_plots
 from harness.report.junit import junit_xml
@@ -13,6 +14,7 @@ from harness.report.page import embed, plot_style, render
 from harness.report.wording import RATE_TITLES, format_rate, headline
 from harness.result import Result
 from harness.scoring.outcomes import describe, most_telling
+from virtual_rig.canister.layout import Layout
 from virtual_rig.progress import Progress
 
 MAX_LISTED_TRIALS = 200
@@ -24,6 +26,7 @@ def write_outputs(
     result: Result,
     choose_exhibits: Callable[[Record], Sequence[Exhibit]],
     progress: Progress,
+    layout: Layout | None = None,
 ) -> None:
     """The journal goes last, so that a run that is killed here can still be resumed."""
     if not folder.record.exists():
@@ -36,6 +39,7 @@ def write_outputs(
     shown = []
     with plot_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # The tables have the name too.
+        overview = _embedded(campaign_plots(result, layout)) if layout else []
         for exhibit in exhibits:
             shown.append((exhibit, _embedded(trial_plots(exhibit))))
             progress("Drawing the report", len(shown), len(exhibits))
@@ -44,6 +48,7 @@ def write_outputs(
         header=header,
         result=result,
         headline=headline(result),
+        overview=overview,
         exhibits=shown,
         listed=most_telling(result.trials, MAX_LISTED_TRIALS),
         record_sha256=record.sha256,

@@ -33,7 +33,8 @@ def finding_map(survey: Survey, finding: Finding | None, true_cells: Iterable[st
     scores = [finding.sensor_scores.get(s, np.nan) if finding else np.nan for s in survey.sensors]
     x_mm, y_mm = 1e3 * positions_m.T
     if np.isfinite(scores).all():
-        top = max(*scores, _HEADROOM * (finding and finding.threshold) or 0, 1e-9)
+        threshold = finding.threshold if finding else None
+        top = max(*scores, _HEADROOM * (threshold or 0), 1e-9)
         scale = Normalize(min(0, *scores), top)
         dots = axes.scatter(x_mm, y_mm, 230, scores, cmap=_COLOURS, norm=scale, ec="k", zorder=4)
         figure.colorbar(dots, figure.add_axes((0.87, 0.2, 0.03, 0.65)), label="sensor score")

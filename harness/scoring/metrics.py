@@ -27,12 +27,17 @@ def measure_detector(trials: Sequence[TrialResult], detector: str, layout: Layou
     for trial in trials:
         by_case[trial.case] += answers_of([trial], detector)
     answers = answers_of(trials, detector)
+    by_cell = defaultdict(list)
+    for truth, finding in answers:
+        if len(truth.cells) == 1:
+            by_cell[truth.cells[0]].append(bool(finding.damaged))
     curve = roc(answers)
     return Metrics(
         **dict(_rates(answers, layout)),
         macro_f1=macro_f1(severity_confusion(answers)),
         auc=None if curve is None else float(np.trapezoid(curve[1], curve[0])),
         cases={case: _rates(found, layout) for case, found in by_case.items() if found},
+        cells={c: _rate(sum(by_cell[c]), len(by_cell[c])) for c in layout.cells if c in by_cell},
     )
 
 
