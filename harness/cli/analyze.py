@@ -23,7 +23,7 @@ def analyze(
     threshold: float | None = None,
     model: str | None = None,
     out: Path | None = None,
-    reading: Annotated[ReadOptions | None, Parameter(name="*")] = None,
+    reading: Annotated[ReadOptions | None, Parameter(name="*", negative=())] = None,
 ) -> int:
     """Compare recorded measurements with a healthy baseline.
 

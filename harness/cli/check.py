@@ -20,11 +20,12 @@ def check(
     /,
     *,
     json: Flag = False,
-    reading: Annotated[ReadOptions | None, Parameter(name="*")] = None,
+    reading: Annotated[ReadOptions | None, Parameter(name="*", negative=())] = None,
 ) -> int:
     """Show what is understood from a scenario, a bench file or a measurement file.
 
-    A bench is also connected to and listened to. The shaker does not move.
+    A bench is also connected to and listened to. The shaker does not move. A scenario with
+    --bench also shows how long it will take there and how many assemblies must be moved.
 
     Parameters
     ----------
@@ -43,6 +44,7 @@ def check(
 
 def _understand(file: str, reading: ReadOptions) -> dict[str, Any]:
     from harness.bench import built_in_benches, load_bench
+    from harness.bench.suitability import check_suits, estimate_work
     from harness.scenario import load_scenario
     from harness.scenario.preview import preview
 
@@ -53,7 +55,12 @@ def _understand(file: str, reading: ReadOptions) -> dict[str, Any]:
             from harness.bench.inspection import inspect_bench
 
             return inspect_bench(load_bench(file))
-        return preview(load_scenario(file))
+        scenario = load_scenario(file)
+        if reading.bench is None:
+            return preview(scenario)
+        bench = load_bench(reading.bench)
+        check_suits(scenario, bench)
+        return preview(scenario) | estimate_work(scenario, bench, scenario.settings.seed)
 
     from harness.ingest import describe
 

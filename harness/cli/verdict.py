@@ -16,7 +16,7 @@ def show_result(result: Result, out: Path | None) -> None:
     _show_trials(result, first)
     for check in result.checks:
         say(f"{check.name}: {check.outcome}. {check.summary}")
-    if result.metrics:
+    if result.metrics and result.trials:
         names = list(RATE_TITLES)[:3]
         say()
         show_table(
@@ -26,6 +26,9 @@ def show_result(result: Result, out: Path | None) -> None:
                 for label, rates in result.metrics.items()
             ),
         )
+    for label, metrics in result.metrics.items():
+        for sweep, pod in metrics.pod.items():
+            say(f"{sweep}, {label}: {pod}")
     say()
     for label, note in _unanswered(result).items():
         say(f"{label} gave no answer: {note}", style="yellow")
