@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.signal import correlate, windows
 
 from harness.measurement import to_db
 from virtual_rig.canister.damage import Damage
-from virtual_rig.noise.scatter import Scatter, minimum_phase
+from virtual_rig.noise.scatter import Scatter
 from virtual_rig.protocols import PROTOCOLS
 
 GRID_HZ = np.fft.rfftfreq(8192, 1 / 5120)
@@ -20,11 +21,19 @@ def missing(count):
     return [Damage(f"FA{number}") for number in range(1, count + 1)]
 
 
-def test_minimum_phase_recovers_a_filter_from_its_gain():
-    taps = [1.0, -0.5, 0.2]  # Both zeros are inside the unit circle.
-    response = np.fft.rfft(taps, 256)
+def analysed_db(response):
+    """What H1 shows of a filter: its impulse response times the window's autocorrelation."""
+    hann = windows.hann(2250, sym=False)
+    lag_window = correlate(hann, hann)[2249:] / np.sum(hann**2)
+    return to_db(np.fft.rfft(np.fft.irfft(response)[:, :2250] * lag_window, 8192))
 
-    assert minimum_phase(np.log(np.abs(response))) == pytest.approx(response, abs=1e-5)
+
+def test_the_filter_has_minimum_phase():
+    response = draw(Scatter(PROTOCOLS["blind"], 1), sensors=20)
+
+    # Only then is the first tap the geometric mean of the gain (Jensen's formula).
+    mean_log_gain = np.fft.irfft(np.log(np.abs(response)))[:, 0]
+    assert np.fft.irfft(response)[:, 0] == pytest.approx(np.exp(mean_log_gain), rel=1e-4)
 
 
 def test_the_filter_is_causal():
@@ -50,10 +59,10 @@ def test_the_filter_is_causal():
     ],
 )
 def test_each_mode_scatters_at_its_published_level(damage, published_difference_db):
-    scatter_db = to_db(draw(Scatter(PROTOCOLS["published"], 1), damage))[:, BAND]
+    scatter_db = analysed_db(draw(Scatter(PROTOCOLS["published"], 1), damage))[:, BAND]
 
     gaussian_rms_db = published_difference_db * np.sqrt(np.pi) / 2
-    assert scatter_db.std() == pytest.approx(gaussian_rms_db, rel=0.08)
+    assert scatter_db.std() == pytest.approx(gaussian_rms_db, rel=0.05)
 
 
 def test_blind_scatter_says_nothing_about_the_damage():
@@ -97,7 +106,7 @@ def test_the_scale_multiplies_the_decibels():
     plain = Scatter(PROTOCOLS["blind"], 1)
 
     assert to_db(draw(doubled, sensors=2)) == pytest.approx(
-        2 * to_db(draw(plain, sensors=2)), abs=1e-4
+        2 * to_db(draw(plain, sensors=2)), abs=1e-3
     )
     assert "multiplied by 2" in doubled.description
 

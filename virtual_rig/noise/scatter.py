@@ -16,6 +16,9 @@ from virtual_rig.protocols import Protocol
 from virtual_rig.streams import stream
 
 NEPERS_PER_DB = math.log(10) / 20
+WINDOW_S = 2250 / 5120
+MAX_BOOST = 2.0
+TRIAL_DRAWS = 128
 
 
 class Scatter:
@@ -81,55 +84,65 @@ class Scatter:
         model = self.model(damage)
         if model is None:
             return None
-        spread = _spread_over_grid(model, len(frequency_hz), float(frequency_hz[-1]))
+        rate_hz, taps = 2 * float(frequency_hz[-1]), 2 * (len(frequency_hz) - 1)
+        # Draws are laid on the analyser's lines whatever the grid, so all grids get one filter.
+        window = min(taps, 2 * round(WINDOW_S * rate_hz / 2))
+        spread = _spread_over_lines(model, window, rate_hz)
         draws = spread.shape[1] // len(model.frequency_hz)
         streams = [stream(self._seed, "scatter", survey, number) for number in measurements]
-        scatter_db = np.concatenate([model.sample(sensors * draws, rng) for rng in streams])
-        on_grid_db = scatter_db.reshape(-1, spread.shape[1]) @ spread.T
-        log_gain = np.multiply(on_grid_db, self._scale * NEPERS_PER_DB, order="C")
-        return minimum_phase(log_gain).reshape(len(streams), sensors, len(frequency_hz))
+        scatter_db = model.sample_each(sensors * draws, streams)
+        on_lines_db = scatter_db.reshape(-1, spread.shape[1]) @ spread.T
+        cepstrum = scipy.fft.irfft(on_lines_db.astype(np.complex64, order="C"), overwrite_x=True)
+        cepstrum = cepstrum[:, : window // 2 + 1] * _lifter(window, rate_hz, self._scale)
+        factors = _exponential(scipy.fft.rfft(cepstrum, taps))
+        return factors.reshape(len(streams), sensors, len(frequency_hz))
 
 
-def minimum_phase(log_gain: np.ndarray) -> np.ndarray:
-    """Return the causal response of least delay whose gain on an rfft grid is given in nepers."""
-    lines = log_gain.shape[-1]
-    cepstrum = scipy.fft.irfft(log_gain)
-    cepstrum[..., lines - 1 :] = 0
-    phase = 2 * scipy.fft.rfft(cepstrum, overwrite_x=True).imag
-    gain = np.exp(log_gain)
-    # Real sines and cosines are vectorised, and ten times faster than a complex exponential.
-    response = np.empty(log_gain.shape, np.complex64)
-    np.multiply(gain, np.cos(phase), out=response.real)
-    np.multiply(gain, np.sin(phase), out=response.imag)
-    return response
+def _lifter(window: int, rate_hz: float, scale: float) -> np.ndarray:
+    """Return the weights that turn a cepstrum in dB into a minimum-phase one in nepers.
+
+    Scatter was learned from FRFs that an analyser had smoothed, and the rig's analyser will smooth
+    it again, by the Hann window's autocorrelation. So fine detail is boosted by as much.
+    """
+    lag = np.arange(window // 2 + 1) / (WINDOW_S * rate_hz)
+    turn = 2 * np.pi * lag
+    smoothing = (1 - lag) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
+    folding = np.full(len(lag), 2.0)
+    folding[[0, -1]] = 1
+    boost = np.minimum(1 / smoothing, MAX_BOOST)
+    return (scale * NEPERS_PER_DB * folding * boost).astype(np.float32)
+
+
+def _exponential(values: np.ndarray) -> np.ndarray:
+    """Real exponentials, sines and cosines are vectorised, and far faster than a complex one."""
+    gain, phase = np.exp(np.ascontiguousarray(values.real)), np.ascontiguousarray(values.imag)
+    np.multiply(gain, np.cos(phase), out=values.real)
+    np.multiply(gain, np.sin(phase), out=values.imag)
+    return values
 
 
 @lru_cache(maxsize=32)
-def _spread_over_grid(model: NoiseModel, lines: int, top_hz: float) -> scipy.sparse.csr_array:
-    """Return the matrix that takes draws laid end to end to an rfft grid.
+def _spread_over_lines(model: NoiseModel, window: int, rate_hz: float) -> scipy.sparse.csr_array:
+    """Return the matrix that takes draws laid end to end to a window's lines, at the same level.
 
     Beyond its own band the model is mirrored. Each image takes a draw of its own: with copies, a
     detector could cancel the scatter by subtracting one line from another.
     """
-    own_hz = model.frequency_hz
-    step_hz = top_hz / (lines - 1)
-    # Lines finer than the grid are averaged, as an analyser would, and not picked at random.
-    points = max(1, round(step_hz / np.median(np.diff(own_hz))))
-    offsets = (np.arange(points) + 0.5) / points - 0.5
-    at_hz = np.clip(step_hz * (np.arange(lines)[:, None] + offsets), 0, top_hz).ravel()
-
-    low_hz, high_hz = own_hz[0] - 2 * (own_hz[1] - own_hz[0]), own_hz[-1] + step_hz / 2
-    image, within = np.divmod((at_hz - low_hz) / (high_hz - low_hz), 1)
+    own_hz, lines_hz = model.frequency_hz, np.fft.rfftfreq(window, 1 / rate_hz)
+    low_hz, high_hz = own_hz[0] - 1.5 * lines_hz[1], own_hz[-1] + 0.5 * lines_hz[1]
+    image, within = np.divmod((lines_hz - low_hz) / (high_hz - low_hz), 1)
     mirrored_hz = low_hz + (high_hz - low_hz) * np.where(image % 2, 1 - within, within)
     position = np.interp(mirrored_hz, own_hz, np.arange(len(own_hz)))
-    below = np.minimum(position.astype(int), len(own_hz) - 2)
-    share = position - below
+    neighbours = np.minimum(position.astype(int), len(own_hz) - 2) + np.array([[0], [1]])
+    weights = 1 - np.abs(position - neighbours)
+
+    # Interpolating between lines that are not alike would lower the level.
+    trial = model.sample(TRIAL_DRAWS, 0)[:, neighbours].astype(float)
+    wanted = np.sum(weights * np.mean(trial**2, axis=0), axis=0)
+    found = np.mean(np.sum(weights * trial, axis=1) ** 2, axis=0)
+    weights *= np.sqrt(wanted / np.maximum(found, np.finfo(float).tiny))
 
     images, draw = np.unique(image, return_inverse=True)
-    rows = np.repeat(np.arange(lines), points)
-    columns = draw * len(own_hz) + below
-    weights = np.concatenate([1 - share, share]) / points
-    return scipy.sparse.csr_array(
-        (weights.astype(np.float32), (np.tile(rows, 2), np.concatenate([columns, columns + 1]))),
-        shape=(lines, len(images) * len(own_hz)),
-    )
+    places = np.tile(np.arange(len(lines_hz)), 2), (draw * len(own_hz) + neighbours).ravel()
+    shape = len(lines_hz), len(images) * len(own_hz)
+    return scipy.sparse.csr_array((weights.ravel().astype(np.float32), places), shape=shape)

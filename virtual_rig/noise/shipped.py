@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-
-import numpy as np
+from pathlib import Path
 
 from virtual_rig.canister.damage import Damage
 from virtual_rig.noise.model import NoiseModel
 
 COMMON = "common"
+LEVEL_BAND_HZ = (500.0, 1500.0)
 
 # Arcaro (2025), figure 6-9: mean absolute difference between real and generated scatter, in dB.
 PUBLISHED_DIFFERENCE_DB = {
@@ -44,11 +44,4 @@ def published_name(damage: Sequence[Damage]) -> str:
 
 @cache
 def shipped_model(name: str) -> NoiseModel:
-    power = 1 / (1 + (np.arange(577) / 40) ** 2)
-    power[0] = 0
-    colour = level_db(name) * np.sqrt(power / power.mean() / 2)
-    return NoiseModel(
-        np.fft.rfftfreq(2250, 1 / 5120),
-        f"Correlated Gaussian scatter of {level_db(name):.2g} dB rms, assumed and not trained.",
-        colour.astype(np.float32),
-    )
+    return NoiseModel.load(Path(__file__).parent / "data" / name)
