@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ Points = str | Sequence[str | Sequence[float]] | np.ndarray
 SENSOR_SETS = {
     "uniform-14": tuple(f"FA{n}" for n in (2, 4, 9, 13, 16, 21, 25, 30, 34, 39, 46, 51, 56, 65)),
 }
+OUTLINE_MARGIN_M = 0.01
+OBSERVATION_POINTS, _OBSERVATION_RINGS = 1169, 19
 _CELL_NAME = re.compile(r"(?:fa)?[\s_-]*0*(\d{1,6})", re.IGNORECASE)
 
 
@@ -26,6 +29,8 @@ class Layout:
     rows: tuple[int, ...] = (2, 6, 8, 8, 10, 10, 8, 8, 6, 2)
     pitch_m: float = 0.101
     plate_radius_m: float = 0.597
+    outline_m: tuple[tuple[float, float], ...] = ()
+    """Anticlockwise corners of the area that an imported model's nodes span, if there is one."""
 
     @cached_property
     def cells(self) -> dict[str, tuple[float, float]]:
@@ -60,8 +65,47 @@ class Layout:
     def positions_m(self, points: Points) -> np.ndarray:
         """Return (point, 2) coordinates, refusing any that lie off the plate."""
         if isinstance(points, str):
+            if (
+                re.match(r"\s*uniform", points, re.IGNORECASE)
+                and points.strip().lower() not in SENSOR_SETS
+            ):
+                raise InputError(
+                    f"there is no sensor set {points!r}; choose {', '.join(SENSOR_SETS)}"
+                )
             points = SENSOR_SETS.get(points.strip().lower(), [points])
-        return np.array([self._position_m(point) for point in points], float).reshape(-1, 2)
+        if not (isinstance(points, np.ndarray) and points.shape[1:] == (2,)):
+            points = [self._position_m(point) for point in points]
+        positions_m = np.array(points, float).reshape(-1, 2)
+        for x_mm, y_mm in 1e3 * positions_m[~self.covers(positions_m)]:
+            radius_mm = 1e3 * self.plate_radius_m
+            cause = (
+                "lies outside the nodes of the imported model; stay among them"
+                if math.hypot(x_mm, y_mm) <= radius_mm
+                else f"is off the plate; stay within {radius_mm:g} mm of its centre"
+            )
+            raise InputError(f"the point ({x_mm:g}, {y_mm:g}) mm {cause}")
+        return positions_m
+
+    def covers(self, points_m: np.ndarray) -> np.ndarray:
+        """Return whether the model gives the response at each of the (point, 2) places."""
+        covered = np.hypot(*points_m.T) <= self.plate_radius_m + 1e-9
+        for start, end in pairwise(np.array([*self.outline_m, *self.outline_m[:1]])):
+            x, y = (end - start) / math.dist(start, end)
+            covered &= (np.nan_to_num(points_m, posinf=0, neginf=0) - start) @ (
+                y,
+                -x,
+            ) <= OUTLINE_MARGIN_M
+        return covered
+
+    def observation_points_m(self) -> np.ndarray:
+        """Return 1,169 points spread evenly over the plate in rings, less any not covered."""
+        ring = np.arange(_OBSERVATION_RINGS + 1)
+        share_within = ring * (ring + 1) / (_OBSERVATION_RINGS * (_OBSERVATION_RINGS + 1))
+        counts = 4 * np.diff(np.round(share_within * (OBSERVATION_POINTS // 4))).astype(int)
+        angles = np.concatenate([[0], *(2 * np.pi * np.arange(n) / n for n in counts)])
+        radii_m = np.repeat(ring, [1, *counts]) * self.plate_radius_m / _OBSERVATION_RINGS
+        points_m = radii_m[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+        return points_m[self.covers(points_m)]
 
     def _position_m(self, point: str | Sequence[float]) -> tuple[float, float]:
         if isinstance(point, str):
@@ -69,11 +113,6 @@ class Layout:
         if np.shape(point) != (2,):
             raise InputError(f"{point!r} is no point; give a cell's name or (x, y) in metres")
         x, y = point
-        if not math.hypot(x, y) <= self.plate_radius_m + 1e-9:
-            raise InputError(
-                f"the point ({x * 1e3:g}, {y * 1e3:g}) mm is off the plate; "
-                f"stay within {self.plate_radius_m * 1e3:g} mm of its centre"
-            )
         return x, y
 
 
