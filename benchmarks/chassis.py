@@ -93,9 +93,8 @@ def over_grpc():
     import grpc
 
     command = [sys.executable, "-m", "harness", "serve", "--port", "0", "--clock", "fast"]
-    with subprocess.Popen(
-        [*command, "--sensors", *FIFTEEN_SENSORS], stdout=subprocess.PIPE
-    ) as server:
+    command += ["--sensors", ",".join(FIFTEEN_SENSORS)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             with grpc.insecure_channel(server.stdout.readline().split()[-1].decode()) as channel:
                 options = nidaqmx.GrpcSessionOptions(channel, "")

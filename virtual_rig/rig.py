@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -18,7 +18,7 @@ from virtual_rig.canister.damage import Damage
 from virtual_rig.canister.drawings import Model, load_drawings
 from virtual_rig.canister.layout import Points
 from virtual_rig.canister.variation import REFERENCE_C, Variation
-from virtual_rig.errors import InputError, RigError
+from virtual_rig.errors import InputError, RigError, import_extra
 from virtual_rig.faults import Fault
 from virtual_rig.instruments import converters
 from virtual_rig.instruments.chain import Setup
@@ -175,8 +175,19 @@ class VirtualRig:
         with self._chassis.clock:
             self._chassis.clock.sleep(to_ticks(seconds))
 
+    def serve(self, host: str = "127.0.0.1", port: int = 0) -> AbstractContextManager[str]:
+        """Answer NI's gRPC device protocol inside ``with``, which gives the address.
+
+        Port 0 picks a free one. The rig need not be entered.
+        """
+        for module in ("grpc", "psutil"):
+            import_extra(module, extra="grpc")
+        from virtual_rig.daqmx.server import serving
+
+        return serving(self._chassis, host, port)
+
     def true_frf(self, frequency_hz: ArrayLike) -> np.ndarray:
-        """Return this survey's accelerance in (m/s²)/N, (sensor, frequency), with no instruments."""
+        """Return this survey's accelerance in (m/s²)/N, shaped (sensor, frequency)."""
         return self._structure(np.atleast_1d(np.asarray(frequency_hz, float)))[0]
 
     def transfer(self, frequency_hz: ArrayLike) -> np.ndarray:
@@ -185,9 +196,8 @@ class VirtualRig:
         It holds the gains' drift, but neither scatter nor the converters' filters and delay.
         """
         self._survey_is_used = True
-        return self._per_newton(np.asarray(frequency_hz, float)) * self._amplifier.coil_force_n(
-            np.ones(1)
-        )
+        n_per_v = self._amplifier.coil_force_n(np.ones(1))
+        return self._per_newton(np.asarray(frequency_hz, float)) * n_per_v
 
     @property
     def noise_density(self) -> np.ndarray:

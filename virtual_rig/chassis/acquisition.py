@@ -61,8 +61,8 @@ class Acquisition(Run):
         due = int(min(self.count_at(tick), self._room()))
         while self.acquired < due:
             place = self.acquired % self.size
-            counts = self.chain.digitise(self.acquired, min(due, self.acquired - place + self.size))
-            self._ring[:, place : place + counts.shape[1]] = counts
+            free = self._ring[:, place : place + due - self.acquired]
+            counts = self.chain.digitise(self.acquired, free)
             self.acquired += counts.shape[1]
             if self.log and self._only_logs:
                 self.log.write(counts * self._scale)

@@ -188,6 +188,7 @@ class Chassis:
         inputs = [self._input(channel) for channel in channels]
         feed = Feed(self.output, run, self.specs)
 
+        @self.clock.paused()
         def rewire() -> None:
             current = setup()
             response = self.clock.paused()(current.response)

@@ -17,7 +17,7 @@ import simpy
 from virtual_rig.chassis.devices import MASTER_CLOCK_HZ
 
 GRACE_S = 1.0
-"""Real time that the fast clock gives other threads to prevent an overflow, underflow or timeout."""
+"""Real time that the fast clock gives other threads to avert an overflow, underflow or timeout."""
 
 _POLL_TICKS = MASTER_CLOCK_HZ // 100
 _NAP_S = 0.1  # Windows delivers Ctrl-C only between waits.

@@ -7,6 +7,7 @@ tests replace too.
 import re
 from collections.abc import Callable
 from functools import cache
+from inspect import signature
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -57,6 +58,12 @@ def install() -> None:
         return select(grpc_options, interpreter or (None if grpc_options else active_backend()))
 
     utils._select_interpreter = select_virtual_first
+
+
+def driver_calls() -> dict[str, list[str]]:
+    """Return the names of each driver call's parameters."""
+    methods = {name: getattr(BaseInterpreter, name) for name in BaseInterpreter.__abstractmethods__}
+    return {name: list(signature(m).parameters)[1:] for name, m in methods.items() if callable(m)}
 
 
 def grpc_messages() -> ModuleType:

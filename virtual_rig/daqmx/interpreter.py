@@ -64,6 +64,9 @@ class Interpreter(RefusingInterpreter):
                 self.clear_task(handle)
         self.chassis.clock.stop_dispatcher()
 
+    def simulates(self, call: str) -> bool:
+        return getattr(type(self), call) is not getattr(RefusingInterpreter, call)
+
     def warn(self, message: str, code: int) -> None:
         warnings.warn(DaqWarning(message, code), stacklevel=5)
 

@@ -61,7 +61,6 @@ class SignalChain:
     def __init__(self, setup: Setup, inputs: Sequence[Input], rate_hz: float, drive: Drive) -> None:
         self._setup, self._rate_hz, self._drive = setup, rate_hz, drive
         self._specs = setup.sensors.specs
-        self._channels = len(inputs)
         self._inputs = [*inputs, *self._swapped_in(inputs)]
         self._live = np.array(
             [i.powered_s is not None and i.socket < len(setup.sensors) for i in self._inputs]
@@ -77,6 +76,9 @@ class SignalChain:
         self._bias, self._cold_offset = self._offsets()
         half_steps = 2 * self._cold_offset.max()
         self._settled = math.log(max(half_steps, 1)) * self._specs.settling_s * rate_hz
+        self._disturbed_until = math.inf if self._effects or self._bias.any() else self._settled
+        self._safe_level = self._range[self._live].min(initial=0.9 * _FULL_SCALE)
+        self._may_clip = False
         self._coil_force = Tape(-tap_count(rate_hz))
         self._ahead_start, self._ahead = 0, np.empty((0, 0), np.float32)
 
@@ -85,18 +87,22 @@ class SignalChain:
         self._coil_force.forget_from(index)
         self._ahead = self._ahead[:, :0]
 
-    def digitise(self, start: int, stop: int) -> np.ndarray:
-        """Return counts, (channel, sample), from ``start`` and for some or all of the way on."""
+    def digitise(self, start: int, out: np.ndarray) -> np.ndarray:
+        """Fill some or all of (channel, sample) with the next counts, and return that part."""
+        stop = start + out.shape[1]
         if not 0 <= start - self._ahead_start < self._ahead.shape[1]:
             self._ahead_start, self._ahead = start, self._look_ahead(start, stop)
         stop = min(stop, start - start % BLOCK + BLOCK)
         signal = self._ahead[:, start - self._ahead_start : stop - self._ahead_start]
         noise = self._noise.samples(start, start + signal.shape[1])
-        if self._effects or self._bias.any() or start < self._settled:
+        is_disturbed = start < self._disturbed_until
+        if is_disturbed:
             signal, noise = self._disturb(Stretch(start, signal.copy(), noise.copy()))
-        counts = signal[: self._channels] + noise[: self._channels]
-        np.rint(counts, out=counts)
-        return counts.clip(-_FULL_SCALE, _FULL_SCALE - 1, out=counts)
+        counts = out[:, : signal.shape[1]]
+        np.rint(np.add(signal[: len(out)], noise[: len(out)], out=counts), out=counts)
+        if is_disturbed or self._may_clip:
+            counts.clip(-_FULL_SCALE, _FULL_SCALE - 1, out=counts)
+        return counts
 
     def _look_ahead(self, start: int, stop: int) -> np.ndarray:
         known = max(stop, self._drive.known_until()) - start
@@ -112,7 +118,8 @@ class SignalChain:
         if force_n.min() == force_n.max():
             return np.zeros((len(self._inputs), stop - start), np.float32)
         signal = self._convolver.filter(force_n)
-        if np.abs(force_n).max() > self._safe_force_n:
+        self._may_clip = max(signal.max(), -signal.min()) > self._safe_level
+        if self._may_clip:
             signal.clip(-self._range, self._range, out=signal)
         return signal
 
@@ -135,12 +142,6 @@ class SignalChain:
     @cached_property
     def _convolver(self) -> Convolver:
         return Convolver(self._impulse_responses)
-
-    @cached_property
-    def _safe_force_n(self) -> float:
-        """No drive within this bound can take a sensor out of its range."""
-        worst = np.abs(self._impulse_responses[self._live]).sum(axis=1) / self._range[self._live, 0]
-        return 1 / worst.max(initial=1e-30)
 
     @cached_property
     def _usual_rms(self) -> np.ndarray:

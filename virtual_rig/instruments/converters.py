@@ -58,7 +58,8 @@ def output_lag(specs: Specs, step: float) -> float:
 
 def reach(step: float) -> int:
     """Return how many samples to either side ``resample`` looks."""
-    return _INTERPOLATOR_HALF_WIDTH * max(1, round(step))
+    stretch, half_width, _ = _kernel_shape(step)
+    return math.ceil(stretch * half_width)
 
 
 def resample(
@@ -71,9 +72,16 @@ def resample(
     whole = np.floor(position)
     half, first, last = reach(step), int(whole[0]), int(whole[-1])
     windows = sliding_window_view(read(first - half + 1, last + half + 1), 2 * half)
-    terms = _interpolator(half) @ windows[whole.astype(np.intp) - first].T
+    terms = _interpolator(half, *_kernel_shape(step)) @ windows[whole.astype(np.intp) - first].T
     fraction = (position - whole - 0.5).astype(np.float32)
     return np.polynomial.polynomial.polyval(fraction, terms, tensor=False)
+
+
+def _kernel_shape(step: float) -> tuple[float, int, float]:
+    """Going to a lower rate, the kernel is the anti-alias filter too."""
+    if (stretch := round(step, 2)) > 1:
+        return stretch, _FILTER_HALF_WIDTH, _FILTER_BETA
+    return 1, _INTERPOLATOR_HALF_WIDTH, _INTERPOLATOR_BETA
 
 
 def _windowed_sinc(samples: np.ndarray, half_width: float, beta: float) -> np.ndarray:
@@ -91,11 +99,10 @@ def _anti_alias(taps: int) -> np.ndarray:
 
 
 @cache
-def _interpolator(half: int) -> np.ndarray:
+def _interpolator(half: int, stretch: float, half_width: int, beta: float) -> np.ndarray:
     """Return each tap as a polynomial in the fractional position (Farrow, 1988)."""
-    stretch = half / _INTERPOLATOR_HALF_WIDTH
     fraction = np.polynomial.chebyshev.chebpts1(32) / 2
     distance = (np.arange(-half + 1, half + 1) - 0.5 - fraction[:, None]) / stretch
-    taps = _windowed_sinc(distance, _INTERPOLATOR_HALF_WIDTH, _INTERPOLATOR_BETA)
+    taps = _windowed_sinc(distance, half_width, beta)
     taps /= taps.sum(axis=1, keepdims=True)
     return np.polynomial.polynomial.polyfit(fraction, taps, _INTERPOLATOR_DEGREE).astype(np.float32)

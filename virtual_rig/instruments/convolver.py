@@ -13,8 +13,11 @@ class Convolver:
     """Keeps no signal, so that any stretch can be computed, or computed again, on its own."""
 
     def __init__(self, impulse_responses: np.ndarray) -> None:
-        channels, self.taps = impulse_responses.shape
-        self._partitions = impulse_responses.reshape(channels, -1, PARTITION).swapaxes(0, 1)
+        self.channels, self.taps = impulse_responses.shape
+        # SciPy transforms four rows at once in about the time of one and a half.
+        spare = -self.channels % 4
+        rows = np.pad(impulse_responses, ((0, spare if spare < 3 else 0), (0, 0)))
+        self._partitions = rows.reshape(len(rows), -1, PARTITION).swapaxes(0, 1)
         self._spectra: dict[int, np.ndarray] = {}
 
     def filter(self, signal: np.ndarray) -> np.ndarray:
@@ -31,4 +34,4 @@ class Convolver:
         total = filters[0] * spectra[0]
         for partition, spectrum in zip(filters[1:], spectra[1:], strict=True):
             total += partition * spectrum
-        return fft.irfft(total, size, overwrite_x=True)[:, PARTITION : PARTITION + count]
+        return fft.irfft(total, size, overwrite_x=True)[: self.channels, PARTITION:][:, :count]

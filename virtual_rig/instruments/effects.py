@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -152,16 +153,16 @@ class RattlingStinger(FaultEffect):
 class LooseMount(FaultEffect):
     """The sensor rides on a soft spring, and chatters."""
 
-    _state: np.ndarray = np.zeros((1, 2))
-
-    def change(self, stretch: Stretch, elapsed_s: np.ndarray) -> None:
+    def __init__(self, fault: Fault, rows: Sequence[int], around: Surroundings) -> None:
         from scipy.signal import lfilter  # Slow to import, and no other path needs it.
 
-        angle = 2 * np.pi * min(self.frequency_hz / self.around.rate_hz, 0.45)
+        super().__init__(fault, rows, around)
+        angle = 2 * np.pi * min(self.frequency_hz / around.rate_hz, 0.45)
         poles = np.poly(np.exp(angle * (-_MOUNT_DAMPING + np.array([1j, -1j])))).real
-        riding, self._state = lfilter(
-            [0, poles.sum()], poles, stretch.signal[self.rows], zi=self._state
-        )
+        self._ride, self._state = partial(lfilter, [0, poles.sum()], poles), np.zeros((1, 2))
+
+    def change(self, stretch: Stretch, elapsed_s: np.ndarray) -> None:
+        riding, self._state = self._ride(stretch.signal[self.rows], zi=self._state)
         stretch.signal[self.rows] = riding * (1 + self.chatter(stretch))
 
 
