@@ -33,6 +33,8 @@ def read(path: Path, hints: Hints) -> list[Recording]:
     if numbers is None:
         with path.open(encoding=encoding, errors="replace") as file:
             numbers = _read_untidy(file, dialect, notes)
+    if numbers.shape[1] > max(100, 10 * len(numbers)):
+        raise InputError("it seems to have a row for each channel; save a column for each")
     if not notes and _lacks_line_end(path):
         notes.append("the last line has no line end, so the file may be cut short")
     arrays = [values if np.iscomplex(values).any() else values.real for values in numbers.T]

@@ -10,7 +10,7 @@ from typing import TextIO
 from harness.formats.labels import names_axis
 from harness.formats.recording import NoMeasurementError
 from harness.formats.text import decimal_mark, parse_number
-from harness.formats.units import is_unit
+from harness.formats.units import is_unit, quantity_of
 from virtual_rig.errors import InputError
 
 MAX_TITLE_LINES = 1000
@@ -54,7 +54,7 @@ def sniff(file: TextIO) -> Dialect:
     decimal = decimal_mark(cell for row in rows for cell in row)
     patterns = Counter(tuple(place for place, cell in enumerate(row) if cell) for row in rows)
     filled = max(patterns, key=lambda pattern: (patterns[pattern], len(pattern)))
-    rows = [row for row in rows if len(row) > filled[-1]]
+    rows = [row for row in rows if len(row) > filled[-1] and all(row[place] for place in filled)]
     numeric = tuple(
         place
         for place in filled
@@ -76,13 +76,14 @@ def _read_start(file: TextIO) -> tuple[list[str], list[str]]:
     """Return the first lines, and some of those that are mostly numbers."""
     lines: list[str] = []
     sample: list[str] = []
-    run = 0
-    while run < _SAMPLED_ROWS and len(lines) < MAX_TITLE_LINES + _SAMPLED_ROWS:
+    run = length = 0
+    while run < _SAMPLED_ROWS and len(lines) < MAX_TITLE_LINES and length < MAX_LINE_LENGTH:
         if not (line := file.readline(MAX_LINE_LENGTH)):
             break
         if len(line) == MAX_LINE_LENGTH:
             raise InputError(f"line {len(lines) + 1} is too long; save one row for each sample")
         lines.append(line)
+        length += len(line)
         if words := re.findall(r'[^\s,;|"]+', line[:2000]):
             count = sum(bool(_NUMERIC.fullmatch(word)) for word in words)
             is_numbers = 2 * count > len(words) or count >= 3
@@ -108,7 +109,18 @@ def headings(dialect: Dialect) -> dict[int, tuple[str, str]]:
     with_axis = [index for index, row in enumerate(rows) if _names_an_axis(row)]
     of_names = [index for index, row in enumerate(rows) if not _is_units(row)]
     candidates = [index for index in with_axis if index in of_names] or of_names
+    if rows and not candidates:  # Units alone, as in "Hz, dB, deg".
+        return {
+            place: ("phase" if quantity_of(unit) == "angle" else unit, unit)
+            for place, unit in rows[-1].items()
+        }
     if not candidates:
+        last = next((line for line in reversed(dialect.titles) if line.strip()), "")
+        if any(map(names_axis, re.split(r"[\s,;]+", last[:300]))) and not re.search(r"\d:\d", last):
+            raise InputError(
+                f"the headings {last.strip()[:60]!r} do not fit the {len(dialect.filled)} columns "
+                "of the rows; correct them, or give --columns"
+            )
         return {}
     index = candidates[-1]
     names, below = rows[index], rows[index + 1 :]
@@ -129,11 +141,12 @@ def headings(dialect: Dialect) -> dict[int, tuple[str, str]]:
 def _aligned(line: str, dialect: Dialect) -> dict[int, str]:
     """Return a title line's cells by their place in a row, if it has the table's shape."""
     line = re.sub(r"^(#+|%|//) *(?=[^\s,;])", "", line.rstrip("\r\n"))
-    if re.search(r"[:=]\s*[-+]?\d+[\d.,]*\s*\w*[\s,;]*$", line) and "@ x=" not in line:
+    if re.search(r"[:=]\s*[-+]?\d+[\d.,]*\s*\w*[\s,;]*$", line[-60:]) and "@ x=" not in line:
         return {}
     cells = split(line, dialect.delimiter)
     words = [word.strip('"') for word in _WORD_WITH_UNIT.findall(line)]
-    others = [split(line, delimiter) for delimiter in ",;\t"] + [re.split(r"\s{2,}", line.strip())]
+    others = [split(line, delimiter) for delimiter in ",;\t"]
+    others += [re.split(gap, line.strip()) for gap in (r"\s{2,}", r"(?<=[\])])\s+")]
     for attempt in [cells] if dialect.delimiter else [*others, words]:
         if len(named := [cell for cell in attempt if cell]) == len(dialect.filled):
             return dict(zip(dialect.filled, named, strict=True))

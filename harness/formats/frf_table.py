@@ -101,7 +101,7 @@ def _frequency_lines(axes: Sequence["Column"]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _group(columns: Sequence["Column"]) -> list[_Sensor]:
-    """Gather each sensor's columns. A bare ``Phase`` belongs to the column before it."""
+    """Gather each sensor's columns. A bare ``Phase`` belongs to its neighbour."""
     sensors: list[_Sensor] = []
     by_stem: dict[str, _Sensor] = {}
     for column in columns:
@@ -113,10 +113,12 @@ def _group(columns: Sequence["Column"]) -> list[_Sensor]:
         part = part or ("phase" if quantity_of(column.unit) == "angle" else "magnitude")
         name = re.sub(r"^\((.*)\)$|\(\)", r"\1", name.strip(_TRIMMED)).strip(_TRIMMED)
         stem = name_key(_GENERIC.sub("", name).strip(_TRIMMED + "()"))
-        sensor = by_stem.get(stem) if stem else next(reversed(sensors), None)
+        last = next(reversed(sensors), None)
+        sensor = by_stem.get(stem, last if last and not last.name else None) if stem else last
         if sensor is None or part in sensor.parts:
-            sensor = by_stem[stem] = _Sensor(name if stem else "")
-            sensors.append(sensor)
+            sensors.append(sensor := _Sensor(""))
+        if stem and not sensor.name:
+            sensor.name, by_stem[stem] = name, sensor
         sensor.parts[part] = column
     return sensors
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from harness.formats.units import is_unit, quantity_of
@@ -37,6 +38,7 @@ class Label(NamedTuple):
         return f"{text} [{self.unit}]" if self.unit else text
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """Return what two spellings of one name have in common. ``1-Z`` and ``1+Z`` stay apart."""
     letters = unicodedata.normalize("NFKD", name).casefold()

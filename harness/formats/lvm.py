@@ -12,7 +12,7 @@ import numpy as np
 from harness.formats import rates
 from harness.formats.recording import Hints, Recording
 from harness.formats.table import Column, recording_from
-from harness.formats.text import decimal_mark, encoding_of
+from harness.formats.text import decimal_mark, encoding_of, parse_number
 from virtual_rig.errors import InputError
 
 Segment = dict[str, Any]
@@ -30,9 +30,9 @@ def read(path: Path, hints: Hints) -> list[Recording]:
         raise InputError("the file ends before its first row of numbers")
     is_precise = bool(re.search(r"^Delta_X.[\d.,]+E", text[:20_000], re.M | re.I))
     notes = []
-    if not text.endswith("\n"):
+    if _ends_mid_row(text, separator):
         segments[-1]["data"] = segments[-1]["data"][:-1]
-        notes.append("the last line has no line end, so may be cut short; it was left out")
+        notes.append("the file is cut short in its last row, which was left out")
     runs = [[segments[0]]]
     for segment in segments[1:]:
         if _continues(runs[-1][-1], segment):
@@ -61,17 +61,31 @@ def _tidy_lines(text: str, separator: str) -> Iterator[str]:
             count = int(line.split(separator)[1])
             yield "\n"
             yield f"Channels{separator}{count}" + separator * 2 * count
-        elif line.startswith(("X_Value", "Samples", "X0", "Delta_X", "X_", "Y_")):
+        elif line.startswith(("X_Value", "Samples", "X0", "Delta_X", "Time", "X_", "Y_")):
             yield line.rstrip(separator)
 
 
+def _ends_mid_row(text: str, separator: str) -> bool:
+    """LabVIEW gives every row the same fields and decimals."""
+    before, last = (
+        (line.count(separator), len(re.split("[.,]", line)[-1]))
+        for line in text[-20_000:].split("\n")[-2:]
+    )
+    return not text.endswith("\n") and last < before
+
+
 def _continues(before: Segment, segment: Segment) -> bool:
-    """Say whether a segment starts where the one before it stopped."""
-    if before["Channel names"] != segment["Channel names"] or "X0" not in segment:
+    """Say whether a segment starts where the one before it stopped, by X0 or by the clock."""
+    if before["Channel names"] != segment["Channel names"]:
         return False
-    duration_s = len(before["data"]) * before["Delta_X"][0]
-    gap_s = segment["X0"][0] - before["X0"][0] - duration_s
-    return bool(abs(gap_s) < min(duration_s / 2, 1e-6 * len(before["data"]) + 1e-6))
+    step_s, rows = _stated(before, "Delta_X", 0, np.nan), len(before["data"])
+    gaps_s = np.subtract(_starts_s(segment), _starts_s(before)) - rows * step_s
+    return bool((abs(gaps_s) < min(rows * step_s / 2, 1e-6 * rows + step_s)).any())
+
+
+def _starts_s(segment: Segment) -> tuple[float, float]:
+    clock_s = parse_number(_stated(segment, "Time", 0, ""), ".")
+    return _stated(segment, "X0", 0, np.nan), np.nan if clock_s is None else clock_s.real
 
 
 def _recording(run: list[Segment], is_precise: bool, hints: Hints) -> Recording:

@@ -14,9 +14,10 @@ from harness.formats.units import si_factor
 
 _AGREEMENT = 2e-4
 _WORST_TOLERANCE = 2e-3
-_USUAL_HZ = sorted(
-    {odd * 2**twos * 5**fives for odd in (1, 3) for twos in range(24) for fives in range(10)}
-    | {11_025, 22_050, 44_100, 88_200}
+_USUAL_HZ = np.array(
+    [odd * 2**twos * 5**fives for odd in (1, 3) for twos in range(24) for fives in range(10)]
+    + [11_025, 22_050, 44_100, 88_200],
+    float,
 )
 _RATE_NAME = re.compile(
     r"fs|sr|rate|srate|abtastrate|.*(sampl(e|ing)|scan)(rate|freq|frequency)", re.I
@@ -117,13 +118,13 @@ def settle(statements: Sequence[Rate | None]) -> tuple[float | None, str]:
                 f"the sample rate is {best.hz:.6g} Hz by {best.source} "
                 f"but {rate.hz:.6g} Hz by {rate.source}"
             )
-    usual = [hz for hz in _USUAL_HZ if abs(best.hz / hz - 1) <= best.tolerance]
-    if len(usual) > 1 or (not usual and best.tolerance > _WORST_TOLERANCE):
+    usual = _USUAL_HZ[abs(best.hz - _USUAL_HZ) <= best.tolerance * _USUAL_HZ]
+    if len(usual) > 1 or (not len(usual) and best.tolerance > _WORST_TOLERANCE):
         return None, (
             f"{best.source} has too few digits to fix the sample rate, "
             f"which is {best.hz:.6g} Hz ± {best.tolerance:.1%}"
         )
-    hz = float(usual[0]) if usual else best.hz
+    hz = float(usual[0]) if len(usual) else best.hz
     if best.tolerance > _AGREEMENT and not math.isclose(hz, best.hz):
         return hz, f"{best.source} is rounded: its {best.hz:.6g} Hz was read as {hz:g} Hz"
     return hz, ""

@@ -39,6 +39,8 @@ def read(path: Path, hints: Hints) -> list[Recording]:
     if not measured:
         if notes:
             raise InputError("the file is cut short before the end of its first measurement")
+        if not kinds:
+            raise InputError("no data set begins and ends with the line that UFF prescribes")
         held = [f"{_SETS[kind]} (data set {kind})" for kind in kinds if kind in _SETS] + others
         what = listed(list(dict.fromkeys(held))) or f"data sets {listed(sorted(set(kinds)))}"
         only = "geometry only: " * (bool(held) and not others and not {55, 2414} & set(kinds))
@@ -153,7 +155,10 @@ def _channel(
         per = _unit(function, "orddenom", system)
         if unit and per and "/" not in quantity_of(split_decibels(unit)[1]):
             unit = f"({unit})/{per}" if "/" in unit else f"{unit}/{per}"
-        columns = [Column("frequency", axis, axis_unit), Column("H", values, unit)]
+        columns = [
+            Column("frequency", axis, axis_unit * (quantity_of(axis_unit) == "frequency")),
+            Column("H", values, unit),
+        ]
         return replace(recording_from(columns, hints).channels[0], name=name)
     step_s = function["abscissa_inc"] * si_factor(axis_unit)
     rate = rates.from_interval(step_s, "the header's interval", 3e-5 * step_s)

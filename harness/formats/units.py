@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 STANDARD_GRAVITY = 9.80665
@@ -57,6 +58,7 @@ _NO_UNIT = {"", "none", "-", "1", "eu", "eu/eu", "unknown", "a.u.", "au", "n/a",
 _DECIBELS = re.compile(r"\bdb\b[\s,]*(?:ref?\b[.:]?\s*(?:1(?:\.0*)?(?![\d./e])\s*)?)?", re.I)
 
 
+@lru_cache(maxsize=4096)
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("μ", "u").replace("−", "-")
     text = re.sub(r"(?<=/s)\ufffd", "2", text)  # Libraries lose a Latin-1 superscript.
@@ -99,4 +101,4 @@ def split_decibels(text: str) -> tuple[bool, str]:
 
 def is_unit(text: str) -> bool:
     """Say whether a piece of a heading is a unit rather than part of the name."""
-    return bool(parse_unit(text)) or split_decibels(text)[0] or not is_stated(text)
+    return bool(parse_unit(text)) or bool(_DECIBELS.match(text.strip("[( "))) or not is_stated(text)

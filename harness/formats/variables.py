@@ -164,7 +164,7 @@ def _rows(variable: str, array: np.ndarray, axis_lengths: set[int]) -> list[np.n
     """Return an array's channels. Samples run along the side that fits an axis, or the longer."""
     array = np.atleast_2d(array)
     fits = [length in axis_lengths for length in array.shape]
-    if fits == [True, False] or (fits[0] == fits[1] and array.shape[0] > array.shape[1]):
+    if fits == [True, False] or (fits[0] == fits[1] and array.shape[0] >= array.shape[1]):
         array = array.T
     if len(array) > MAX_CHANNELS:
         raise InputError(

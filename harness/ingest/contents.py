@@ -1,7 +1,7 @@
 """The recordings of any file, run records included, for describing and converting."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,14 +19,13 @@ from virtual_rig.errors import InputError
 @contextmanager
 def open_contents(source: Source, options: ReadOptions) -> Iterator[list[Recording]]:
     """Give the chosen recordings, completed by the options. Samples load as they are asked for."""
-    with naming(source.path):
+    with naming(source.path), ExitStack() as stack:
         if is_record(source.path):
-            with Record(source.path) as record:
-                yield [complete(one, options) for one in _recorded(record, source)]
-            return
-        with open_recordings(source.path, options.hints) as recordings:
-            chosen = source.choose([recording.name for recording in recordings])
-            yield [complete(one, options) for one in recordings if one.name in chosen]
+            recordings = list(_recorded(stack.enter_context(Record(source.path)), source))
+        else:
+            recordings = stack.enter_context(open_recordings(source.path, options.hints))
+        chosen = set(source.choose([recording.name for recording in recordings]))
+        yield [complete(recording, options) for recording in recordings if recording.name in chosen]
 
 
 def frf_channels(repeat: Repeat, units: list[str]) -> list[Channel]:
@@ -62,7 +61,7 @@ def _recorded(record: Record, source: Source) -> Iterator[Recording]:
     if not record.surveys:
         raise InputError("this record holds results, but no measurements")
     notes = ["these measurements are simulated"] if record.header.simulated else []
-    for survey in source.choose(record.surveys):
+    for survey in source._replace(part=source.part.split("/")[0]).choose(record.surveys):
         entries = record.entries(survey)
         for index, (entry, repeat) in enumerate(zip(entries, record.repeats(survey), strict=True)):
             channels = frf_channels(repeat, ["(m/s^2)/N"] * len(repeat.sensors))

@@ -54,8 +54,8 @@ def on_same_lines(takes: Sequence[Take]) -> list[Take]:
         own_hz = take.repeat.frf.frequency_hz
         if len(own_hz) != len(hz) or (abs(own_hz - hz) > _SAME_LINE * np.gradient(hz)).any():
             raise InputError(
-                f"{take} has {len(own_hz)} frequency lines from {own_hz[0]:g} to {own_hz[-1]:g} Hz, "
-                f"but {first} has {len(hz)} from {hz[0]:g} to {hz[-1]:g} Hz; "
+                f"{take} has {len(own_hz)} frequency lines from {own_hz[0]:g} to {own_hz[-1]:g} "
+                f"Hz, but {first} has {len(hz)} from {hz[0]:g} to {hz[-1]:g} Hz; "
                 "give files that share their lines, none cut short"
             )
     return [_resampled(take, hz) for take in takes]
@@ -78,7 +78,10 @@ def _with_one_window(takes: Sequence[Take]) -> list[Take]:
     harmonised = []
     for take in takes:
         if take.again and take.rate_hz and abs(window_s - 1 / take.spacing_hz) * take.rate_hz > 0.6:
-            take = replace(take.again(window_s), part=take.part)
+            try:
+                take = replace(take.again(window_s), part=take.part)
+            except InputError as error:
+                raise InputError(f"{error}, to match the other files' frequency lines") from None
             take.notes.append(f"its window is {window_s:.4g} s, to match the other files")
         harmonised.append(take)
     return harmonised

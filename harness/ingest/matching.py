@@ -8,12 +8,14 @@ import numpy as np
 
 from harness.formats.labels import name_key
 from harness.formats.recording import listed
-from harness.ingest.takes import Take
+from harness.ingest.takes import Take, losses
+from harness.measurement import to_db
 from virtual_rig.errors import InputError
 
 MAX_SHIFT_M = 0.01
 _COPY_DB = 0.004
 """Under the scatter of any real repeat, and over the rounding of a table with two decimals."""
+_SPOT_CHECKS = 32
 
 
 def with_matched_sensors(takes: Sequence[Take]) -> list[Take]:
@@ -48,6 +50,7 @@ def _in_order_of(first: Take, take: Take) -> Take:
     raise InputError(
         f"{take} {' and '.join(differences)}, unlike {first}; channels are matched by name, so "
         "give them the same names, or choose those that all files have with --channel"
+        + losses(take.notes + first.notes)
     )
 
 
@@ -79,20 +82,14 @@ def refuse_copies(takes: Sequence[Take]) -> None:
     for take in takes:
         if take.setup is None:
             _refuse_copied_channels(take)
-    levels = sorted((_mean_db(take), index) for index, take in enumerate(takes))
-    for start, (level, index) in enumerate(levels):
-        for other_level, other in levels[start + 1 :]:
-            if not other_level - level < _COPY_DB:
-                break
-            first, second = takes[min(index, other)], takes[max(index, other)]
+    spots_db = np.array([_spots_db(take) for take in takes])
+    for index, second in enumerate(takes):
+        agreeing = (abs(spots_db[:index] - spots_db[index]) < 3 * _COPY_DB).sum(axis=1)
+        for first in (takes[other] for other in np.flatnonzero(agreeing > _SPOT_CHECKS / 4)):
             if _are_copies(first, second):
-                twice = (
-                    f"{first} is given"
-                    if str(first) == str(second)
-                    else f"{first} and {second} hold the same data, given"
-                )
+                both = str(first) if str(first) == str(second) else f"{first} and {second}"
                 raise InputError(
-                    f"{twice} twice; the same data cannot count as two measurements, "
+                    f"{both}: the same data is given twice; it cannot count as two measurements, "
                     "or as both baseline and inspection"
                 )
 
@@ -108,24 +105,27 @@ def _refuse_copied_channels(take: Take) -> None:
             )
 
 
-def _mean_db(take: Take) -> float:
-    db = take.repeat.frf.magnitude_db[:, 1:]
-    finite = db[np.isfinite(db)]
-    return float(finite.mean()) if len(finite) else np.inf
+def _spots_db(take: Take) -> np.ndarray:
+    """Return a few of a take's magnitudes, to rule out most pairs cheaply."""
+    h = take.repeat.frf.h.ravel()
+    db = to_db(h[np.linspace(0, len(h) - 1, _SPOT_CHECKS).astype(int)])
+    return np.where(np.isfinite(db), db, np.nan)
 
 
 def _are_copies(first: Take, second: Take) -> bool:
     if first.setup is not None and second.setup is not None and first.path == second.path:
         return first.part == second.part  # An ideal rig does repeat itself exactly.
-    if first.first_samples is not None and second.first_samples is not None:
-        tolerance = 1e-3 * np.nan_to_num(np.abs(first.first_samples)).max()
-        if not np.allclose(first.first_samples, second.first_samples, 0, tolerance, equal_nan=True):
-            return False
-    first_db, second_db = (
-        first.repeat.frf.magnitude_db[:, 1:],
-        second.repeat.frf.magnitude_db[:, 1:],
-    )
+    first_db, second_db = (take.repeat.frf.magnitude_db[:, 1:] for take in (first, second))
     finite = np.isfinite(first_db)
     if not np.array_equal(finite, np.isfinite(second_db)):
         return False
-    return bool(np.square(first_db[finite] - second_db[finite]).mean() < _COPY_DB**2)
+    gap_db = np.abs(np.subtract(first_db, second_db, np.zeros(finite.shape), where=finite))
+    if first.first_samples is None or second.first_samples is None:
+        return bool(np.square(gap_db).mean(axis=1).max() < _COPY_DB**2)
+    # Rounded samples can move the lines that the force did not reach by any amount.
+    tolerance = 1e-3 * np.abs(np.nan_to_num(first.first_samples, posinf=0, neginf=0)).max()
+    return bool(
+        np.allclose(first.first_samples, second.first_samples, 0, tolerance, equal_nan=True)
+        and np.median(gap_db, axis=1).max() < 3 * _COPY_DB
+        and len(first.repeat.problems) == len(second.repeat.problems)
+    )

@@ -24,10 +24,11 @@ class Source(NamedTuple):
 
     def choose(self, names: list[str]) -> list[str]:
         """Return the parts of the file that were asked for."""
-        typed = self.part.casefold()
-        chosen = [name for name in names if name.casefold() == typed] or [
-            name for name in names if fnmatchcase(name.casefold(), typed or "*")
-        ]
+        if not (typed := self.part.casefold()):
+            return names
+        chosen = [
+            name for name in names if typed in (name.casefold(), name.casefold().split("/")[0])
+        ] or [name for name in names if fnmatchcase(name.casefold(), typed)]
         if not chosen:
             held = listed(names) if any(names) else "no named parts"
             raise InputError(f"{self.path}: there is no part {self.part!r}; it holds {held}")

@@ -83,7 +83,7 @@ class Reader:
         for entry, repeat in zip(record.entries(name), record.repeats(name), strict=True):
             take = Take(
                 record.path,
-                f"{name}/{len(takes) + 1}",
+                f"{name}/repeat-{len(takes) + 1:02}",
                 repeat,
                 (Scale(),) * len(repeat.sensors),
                 setup=entry.setup,
