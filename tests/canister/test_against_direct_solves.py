@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from virtual_rig.as_built.specimen import fine_drawings
 from virtual_rig.canister.damage import Damage
 from virtual_rig.canister.damping import complex_modulus
 from virtual_rig.canister.fem.build import reduce_class
 from virtual_rig.canister.fem.structure import Structure
+from virtual_rig.canister.model import Canister, Variation
 from virtual_rig.canister.reduction import eigenvalue_at, factorise
 from virtual_rig.canister.store import find_host
 from virtual_rig.progress import no_progress
@@ -33,9 +35,9 @@ def vertical_dofs(structure, points_m):
     return 6 * structure.mesh.nodes_at(np.insert(points_m, 2, 0, axis=1)) + 2
 
 
-def direct(stiffness, mass, loaded_dof, frequency_hz):
+def direct(stiffness, mass, loaded_dof, frequency_hz, damping_ratio=0.01):
     squared = eigenvalue_at(frequency_hz)
-    dynamic = complex_modulus(frequency_hz, 0.01) * stiffness - squared * mass
+    dynamic = complex_modulus(frequency_hz, damping_ratio) * stiffness - squared * mass
     return -squared * factorise(dynamic).solve(np.arange(mass.shape[0]) == loaded_dof + 0j)
 
 
@@ -89,3 +91,25 @@ def test_the_shipped_fine_host_answers_as_its_unreduced_mesh_does(mock_up):
     at_noses = structure.noses @ motion
     shipped = host.at_noses @ (host.at_shaker / (host.eigenvalues - z))
     assert abs(shipped - at_noses).max() < 1e-3 * abs(at_noses).max()
+
+
+def test_a_whole_canisters_imported_matrices_answer_as_they_do_unreduced(
+    cli, small, small_structure, unreduced, tmp_path
+):
+    matrices = unreduced(small.drawings.design, small_structure, MIXED)
+    for name, matrix in zip(("k.mtx", "m.mtx"), matrices, strict=True):
+        lower = sparse.tril(matrix, format="coo")
+        places = np.column_stack([*np.divmod(lower.row, 6), *np.divmod(lower.col, 6)]) + 1
+        np.savetxt(tmp_path / name, np.column_stack([places, lower.data]), "%d,%d, %d,%d, %.15e")
+    nodes_m = small_structure.mesh.nodes_m
+    np.savetxt(tmp_path / "nodes.txt", np.column_stack([np.arange(len(nodes_m)) + 1, nodes_m]))
+    files = [tmp_path / "k.mtx", tmp_path / "m.mtx", "--nodes", tmp_path / "nodes.txt"]
+    points_m = nodes_m[nodes_m[:, 2] == 0, :2]
+
+    cli("model", "import", *files, "--units", "SI", "--out", tmp_path / "model")
+
+    for frequency_hz in (10, 871, 1990):
+        canister = Canister(tmp_path / "model")
+        ours = canister.accelerance([], points_m, [frequency_hz], Variation(damping=1e-9))[:, 0]
+        whole = direct(*matrices, small_structure.shaker.indices[0], frequency_hz, damping_ratio=0)
+        assert ours == pytest.approx(whole[vertical_dofs(small_structure, points_m)], rel=0.0057)

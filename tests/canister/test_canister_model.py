@@ -170,8 +170,8 @@ load_drawings().check([])
 assert "scipy" not in sys.modules
 from virtual_rig.as_built import Specimen
 from virtual_rig.protocols import PROTOCOLS
-for protocol in ("blind", "ideal"):
-    Specimen(PROTOCOLS[protocol], 1, ["FA1"]).accelerance([], [100], survey=0)
+for protocol, model in [("blind", None), *(("ideal", name) for name in preset_names())]:
+    Specimen(PROTOCOLS[protocol], 1, ["FA1"], model).accelerance([], [100], survey=0)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -206,3 +206,16 @@ def test_impossible_requests_are_refused(mock_up, damage, points, frequency_hz, 
 def test_impossible_variations_are_refused(mock_up, wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         mock_up.accelerance([], ["FA1"], [1], Variation(**wrong))
+
+
+def test_the_map_covers_the_plate_and_stands_out_under_the_missing_assemblies(mock_up):
+    block = ["FA19", "FA20", "FA28", "FA29"]
+    points_m = mock_up.observation_points_m
+
+    rmse_db = mock_up.rmse_map(map(Damage, block))
+
+    cells = np.array([LAYOUT.cell_at(*point) or "rim" for point in points_m])
+    under, elsewhere = np.isin(cells, block), ~np.isin(cells, [*block, "rim"])
+    assert rmse_db.shape == (1169,)
+    assert np.mean(np.hypot(*points_m.T) < 0.597 / 2) == pytest.approx(1 / 4, abs=0.02)
+    assert np.median(rmse_db[under]) > 2 * np.median(rmse_db[elsewhere])

@@ -90,8 +90,8 @@ def test_a_cut_off_cache_file_is_built_again(small, builds, tmp_path, kept):
 
 
 def test_an_interrupted_build_leaves_nothing(small_model, builds, tmp_path, monkeypatch):
-    def interrupted(path, **arrays):
-        path.write_bytes(b"PK")
+    def interrupted(file, **arrays):
+        file.write(b"PK")
         raise KeyboardInterrupt
 
     monkeypatch.setattr(np, "savez_compressed", interrupted)

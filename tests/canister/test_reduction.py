@@ -52,3 +52,13 @@ def test_the_boundary_keeps_its_static_stiffness():
     reduced = craig_bampton(*chain(11), np.array([0, 10]), 2000)
 
     assert reduced.stiffness[:2, :2] == pytest.approx(1e8 * np.array([[1, -1], [-1, 1]]))
+
+
+def test_like_parts_give_each_of_their_modes_as_often_as_there_are_parts():
+    stiffness, mass = (sparse.block_diag([matrix] * 30, format="csr") for matrix in chain(25))
+
+    eigenvalues, shapes = modes_below(stiffness, mass, 1500)
+
+    exact = 4e9 * np.sin(np.arange(3) * np.pi / 50) ** 2
+    assert eigenvalues == pytest.approx(np.repeat(exact, 30), rel=1e-8, abs=1e-2)
+    assert shapes.T @ shapes == pytest.approx(np.eye(90), abs=1e-6)

@@ -90,8 +90,7 @@ class Specimen:
         each_axis_m = self._drift.sensor_mm / 1e3 / 2**0.5
         moves_m = self._stray(survey, "sensors", each_axis_m, self._points_m.size).reshape(-1, 2)
         points_m = self._points_m + moves_m
-        past_rim = np.hypot(*points_m.T) / self.layout.plate_radius_m
-        return points_m / np.maximum(past_rim, 1)[:, None]
+        return np.where(self.layout.covers(points_m)[:, None], points_m, self._points_m)
 
     def gains(self, survey: int) -> np.ndarray:
         """Return the factor by which each sensor misreads during one survey."""
@@ -104,7 +103,9 @@ class Specimen:
 
 
 def fine_drawings(drawings: Drawings) -> Drawings:
-    """Return the same canister on a finer mesh than the detectors' model has."""
+    """Return the same canister on a finer mesh than the detectors' model has, if it has one."""
+    if not isinstance(drawings, BuiltDrawings):
+        return drawings
     return BuiltDrawings(drawings.design.refined(), (SHIPPED, *drawings.folders))
 
 

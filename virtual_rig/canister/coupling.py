@@ -13,10 +13,11 @@ from scipy.linalg import lapack
 
 from virtual_rig.canister.host import Host
 from virtual_rig.canister.layout import Layout
+from virtual_rig.canister.modal import real_times_complex
 
 EMPTY_CELL = 1e6
 """A compliance in m/N so great that the nose carries no force."""
-LINES_AT_ONCE = 96
+LINES_AT_ONCE = 64
 
 _MIRROR_SIGNS = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]], "f4")
 """The sign of each symmetry class under no mirror, that in x, that in y, and both."""
@@ -54,7 +55,7 @@ class Coupling:
         for lines, kernel, matrices, forces in self._systems(z, compliance):
             for matrix, force in zip(matrices, forces, strict=True):
                 force[:] = lapack.cgesv(matrix.T, force, overwrite_a=True)[2]
-            response[lines] = _times(shapes, self._motion(kernel, forces)).T
+            response[lines] = real_times_complex(shapes, self._motion(kernel, forces)).T
         response *= -z[:, None].astype("c8")
         return response
 
@@ -70,11 +71,11 @@ class Coupling:
         for lines, kernel, matrices, loads in self._systems(z, compliance):
             inverse = np.linalg.inv(matrices)
             forces = (inverse @ loads[..., None])[..., 0]
-            from_noses = [_times(shapes * nose, kernel).T for nose in self._at_noses]
+            from_noses = [real_times_complex(shapes * nose, kernel).T for nose in self._at_noses]
             change = changed[lines] - compliance[lines]
             gaps = forces * change / (1 + change * inverse.diagonal(axis1=1, axis2=2))
             response[lines] = inverse @ np.stack(from_noses, axis=1) * gaps[..., None]
-            response[lines] += _times(shapes, self._motion(kernel, forces)).T[:, None]
+            response[lines] += real_times_complex(shapes, self._motion(kernel, forces)).T[:, None]
         response *= -z[:, None, None].astype("c8")
         return response
 
@@ -86,8 +87,10 @@ class Coupling:
         for start in range(0, len(z), LINES_AT_ONCE):
             lines = slice(start, start + LINES_AT_ONCE)
             kernel = _kernel(self._eigenvalues, z[lines].astype("c8"))
-            by_class = np.stack([*map(_times, self._products, np.split(kernel, self._class_ends))])
-            by_mirror = _times(_MIRROR_SIGNS, by_class.reshape(4, -1))
+            by_class = np.stack(
+                [*map(real_times_complex, self._products, np.split(kernel, self._class_ends))]
+            )
+            by_mirror = real_times_complex(_MIRROR_SIGNS, by_class.reshape(4, -1))
             table = by_mirror.reshape(-1, kernel.shape[1]).T.copy()
             matrices = table.take(self._between_noses, axis=1, mode="wrap")  # Skips checks.
             matrices.reshape(len(table), -1)[:, :: cells + 1] += compliance[lines]
@@ -95,7 +98,7 @@ class Coupling:
 
     def _motion(self, kernel: np.ndarray, forces: np.ndarray) -> np.ndarray:
         """Return the host's (mode, line) displacement under the shaker and the noses."""
-        return kernel * (self._at_shaker - _times(self._at_noses.T, forces.T.copy()))
+        return kernel * (self._at_shaker - real_times_complex(self._at_noses.T, forces.T.copy()))
 
 
 def _kernel(eigenvalues: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -105,8 +108,3 @@ def _kernel(eigenvalues: np.ndarray, z: np.ndarray) -> np.ndarray:
     kernel = np.empty(detuning.shape, z.dtype)
     kernel.real, kernel.imag = detuning * scale, z.imag * scale
     return kernel
-
-
-def _times(real: np.ndarray, complex_rows: np.ndarray) -> np.ndarray:
-    """Multiply a real matrix by a complex one at half the cost of a complex product."""
-    return (real @ complex_rows.view(real.dtype)).view(complex_rows.dtype)

@@ -1,8 +1,9 @@
 """What can be wrong with a fuel assembly, and how severe that is."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
@@ -50,6 +51,15 @@ class Condition:
     missing_grids: int = 0
     missing_rods: int = 0
     fractured_rods: int = 0
+
+
+def parse_damage(text: str) -> Damage:
+    """Read ``FA14``, ``FA14:missing_casing`` or ``FA14:missing_rods:3``."""
+    typed = re.fullmatch(r"([^:]+)(?::([^:]+)(?::\s*(\d{1,6})\s*)?)?", text)
+    if not typed:
+        raise InputError(f"{text!r} is no damage; write it as FA14 or FA14:missing_rods:3")
+    mode = re.sub(r"[\s-]+", "_", (typed[2] or "missing_assembly").strip().lower())
+    return Damage(typed[1], cast(Mode, mode), int(typed[3] or 1))
 
 
 def conditions_of(damage: Iterable[Damage]) -> dict[str, Condition]:

@@ -10,7 +10,17 @@ REFERENCE_HZ = 1000.0
 """Where the modulus has its stated size."""
 
 
-def complex_modulus(frequency_hz: np.ndarray, damping_ratio: float | np.ndarray) -> np.ndarray:
+def complex_modulus(
+    frequency_hz: np.ndarray,
+    damping_ratio: float | np.ndarray,
+    reference_hz: float | np.ndarray = REFERENCE_HZ,
+) -> np.ndarray:
     """Return the factor on the stiffness matrix, for frequencies above zero."""
     loss_angle = np.arctan(2 * damping_ratio)
-    return (frequency_hz / REFERENCE_HZ) ** (2 * loss_angle / np.pi) * np.exp(1j * loss_angle)
+    return (frequency_hz / reference_hz) ** (2 * loss_angle / np.pi) * np.exp(1j * loss_angle)
+
+
+def resonance_hz(undamped_hz: np.ndarray, damping_ratio: float) -> np.ndarray:
+    """Return where modes ring, given that each feels the modulus of its own frequency."""
+    exponent = 1 / (1 - np.arctan(2 * damping_ratio) / np.pi)
+    return REFERENCE_HZ * (undamped_hz / REFERENCE_HZ) ** exponent

@@ -23,6 +23,9 @@ Thickness = Annotated[float, Field(ge=0.5, le=500)]
 Length = Annotated[float, Field(ge=20, le=10_000)]
 Stiffness = Annotated[float, Field(ge=1e5, le=1e14)]
 Factor = Annotated[float, Field(ge=0.01, le=100)]
+Rows = Annotated[tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1, max_length=16)]
+Name = Annotated[str, Field(min_length=1, max_length=80)]
+DampingRatio = Annotated[float, Field(ge=0.001, le=0.1)]
 RodCount = Annotated[int, Field(ge=1, le=400)]
 
 
@@ -48,9 +51,7 @@ class Shell(Settings):
 
 
 class Basket(Settings):
-    rows: Annotated[
-        tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1, max_length=16)
-    ] = Layout.rows
+    rows: Rows = Layout.rows
     pitch_mm: Length = 101.0
     height_mm: Length = 2972.0
     inner_wall_mm: Thickness = 9.52
@@ -121,7 +122,7 @@ class Design(Settings):
     """One canister, as its model file describes it."""
 
     format: Literal["1"] = "1"
-    name: Annotated[str, Field(min_length=1, max_length=80)] = "unnamed"
+    name: Name = "unnamed"
     basis: Annotated[str, Field(max_length=300)] = "not validated against measurements"
     """What the figures rest on. Reports quote it."""
     steel: Steel = Steel()
@@ -130,7 +131,7 @@ class Design(Settings):
     assembly: Assembly = Assembly()
     detailed: DetailedAssemblies = DetailedAssemblies()
     contact: Contact = Contact()
-    damping_ratio: Annotated[float, Field(ge=0.001, le=0.1)] = 0.01
+    damping_ratio: DampingRatio = 0.01
     mesh: Mesh = Mesh()
 
     @property
@@ -144,7 +145,7 @@ class Design(Settings):
     @property
     def fingerprint(self) -> str:
         """A hash of everything that bears on the response."""
-        return _digest(self.model_dump(exclude={"name", "basis"}))
+        return digest(self.model_dump(exclude={"name", "basis"}))
 
     @property
     def host_stamp(self) -> str:
@@ -152,7 +153,7 @@ class Design(Settings):
         inputs = self.model_dump(include={"shell", "basket", "mesh"})
         inputs |= self.steel.model_dump(exclude={"modulus_factor"})
         inputs |= self.contact.model_dump(include={"patch_sigma_mm", "frame_n_per_m"})
-        return _digest(inputs)
+        return digest(inputs)
 
     def assembly_in(self, cell: str) -> Assembly:
         if self.detailed.cells and cell in map(self.layout.find_cell, self.detailed.cells):
@@ -198,6 +199,6 @@ class Design(Settings):
         return round(section * self.shell.height_mm / self.mesh.layer_mm + math.pi / 2 * across**2)
 
 
-def _digest(inputs: dict[str, object]) -> str:
+def digest(inputs: dict[str, object]) -> str:
     text = json.dumps([HOST_RECIPE, inputs], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from virtual_rig.canister.damage import Damage, check_damage, conditions_of
 from virtual_rig.canister.design import Design
+from virtual_rig.canister.import_index import IMPORT_INDEX, ImportedDrawings
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
 from virtual_rig.yaml_file import YamlFile
@@ -61,7 +62,7 @@ class BuiltDrawings:
         return damage
 
 
-Drawings = BuiltDrawings
+Drawings = BuiltDrawings | ImportedDrawings
 Model = str | Path | Design | Drawings | None
 """A preset's name, a model file, a built or imported model's folder, or None for the mock-up."""
 
@@ -76,6 +77,8 @@ def load_drawings(model: Model = None) -> Drawings:
     if isinstance(model, Design):
         return BuiltDrawings(model)
     path = find_model_file(model)
+    if path.name == IMPORT_INDEX:
+        return ImportedDrawings.read(path)
     if path.parent == PRESETS:
         return _preset(path)
     return BuiltDrawings(read_design(path), (path.parent.resolve(),))
@@ -91,16 +94,24 @@ def find_model_file(model: str | Path | None) -> Path:
             f"there is no model {name!r}; give a model file, a model's folder or one of the "
             f"presets {', '.join(preset_names())}"
         )
-    if path.is_dir() and not (path / MODEL_FILE).is_file():
-        raise InputError(
-            f"{path} holds no {MODEL_FILE}; give a folder made by `canister-hil model build` "
-            "or `canister-hil model import`"
-        )
-    return path / MODEL_FILE if path.is_dir() else path
+    if not path.is_dir():
+        return path
+    for file in (path / MODEL_FILE, path / IMPORT_INDEX):
+        if file.is_file():
+            return file
+    raise InputError(
+        f"{path} holds no {MODEL_FILE} or {IMPORT_INDEX}; give a folder made by "
+        "`canister-hil model build` or `canister-hil model import`"
+    )
 
 
 def read_design(path: Path) -> Design:
+    importing = "run `canister-hil model import` on it, and give the folder that this makes"
+    if path.suffix.lower() in (".uff", ".unv", ".npz", ".mat", ".mtx", ".pch"):
+        raise InputError(f"{path} is no model file; {importing}")
     file = YamlFile.read(path)
+    if "conditions" in file.content:
+        raise file.error(("conditions",), f"this is an import file; {importing}")
     design = file.validate(Design)
     if misfit := design.misfit():
         raise file.error(*misfit)

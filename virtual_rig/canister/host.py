@@ -1,18 +1,14 @@
 """The reduced host: the modes of the empty canister, as they are stored."""
 
-import zipfile
-import zlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
 
+from virtual_rig.canister.files import load_record, save_record
+from virtual_rig.canister.surface import Surface
 from virtual_rig.errors import InputError
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,35 +35,30 @@ class Host:
         return self.at_nodes[np.argmin(np.hypot(*self.nodes_m.T))]
 
     def at_points(self, points_m: np.ndarray) -> np.ndarray:
-        """Return (point, mode) shapes, from a thin-plate spline through the nodes."""
-        return self._spline(points_m).astype(np.float32)
+        """Return (point, mode) shapes anywhere on the plate."""
+        return self._surface.at(points_m)
 
-    @cached_property
-    def _spline(self) -> RBFInterpolator:
+    def whole_plate(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the nodes and their shapes in all four quarters."""
         nodes_m, shapes = self.nodes_m, self.at_nodes
         for axis, mirror in enumerate([(-1, 1), (1, -1)]):
             off_axis = nodes_m[:, axis] > 0
             nodes_m = np.vstack([nodes_m, nodes_m[off_axis] * mirror])
             shapes = np.vstack([shapes, shapes[off_axis] * self.parity[axis]])
-        return RBFInterpolator(nodes_m, shapes)
+        return nodes_m, shapes
+
+    @cached_property
+    def _surface(self) -> Surface:
+        return Surface(*self.whole_plate())
 
     def save(self, path: Path) -> None:
-        """Write the file whole or not at all, so that a killed build leaves no broken one."""
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        with TemporaryDirectory(dir=path.parent, prefix="unfinished-") as folder:
-            draft = Path(folder) / path.name
-            np.savez_compressed(draft, format=FORMAT, **arrays)
-            draft.replace(path)
+        save_record(path, self)
 
     @classmethod
     def load(cls, path: Path, stamp: str) -> "Host":
         """Read a file, refusing one that is damaged or was built from other inputs."""
-        try:
-            with path.open("rb") as file, np.load(file) as stored:
-                arrays = dict(stored)
-            if arrays.pop("format") == FORMAT and str(arrays.pop("stamp")) == stamp:
-                return cls(stamp, int(arrays.pop("dofs")), **arrays)
-            cause = "it was built from other inputs or by another version"
-        except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error):
-            cause = "it is damaged"
-        raise InputError(f"{path}: {cause}; make it again with `canister-hil model build`")
+        remedy = "make it again with `canister-hil model build`"
+        host = load_record(path, cls, remedy)
+        if host.stamp != stamp:
+            raise InputError(f"{path}: it was built from other inputs; {remedy}")
+        return host

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from virtual_rig.canister.damage import Damage, Mode, conditions_of
+from virtual_rig.canister.damage import Damage, Mode
 from virtual_rig.canister.drawings import Drawings, Model, load_drawings
+from virtual_rig.canister.import_index import ImportedDrawings
+from virtual_rig.canister.imported import ImportedCanister
 from virtual_rig.canister.layout import Points
 from virtual_rig.canister.loaded import LoadedCanister
+from virtual_rig.canister.modal import ModalData
 from virtual_rig.canister.store import find_host
 from virtual_rig.canister.variation import NOMINAL, Variation
 from virtual_rig.errors import InputError
@@ -19,7 +22,7 @@ from virtual_rig.progress import Progress, no_progress
 
 __all__ = ["NOMINAL", "Canister", "Variation"]
 
-OBSERVATION_POINTS = 1169
+LINE_SPACING_HZ = 5120 / 2250
 MODELS_KEPT = 4
 
 _solvers: dict[str, LoadedCanister] = {}
@@ -80,13 +83,45 @@ class Canister:
         count: int = 1,
     ) -> np.ndarray:
         """Return the accelerance with each cell in turn damaged, as (cell, point, frequency)."""
-        for cell in self.layout.cells:
-            damage = self.drawings.check([Damage(cell, mode, count)])
-        (condition,) = conditions_of(damage).values()
+        cases = [self.drawings.check([Damage(cell, mode, count)]) for cell in self.layout.cells]
         points_m = self.layout.positions_m(points)
         with _one_thread():
-            response = self._solver.each_cell(condition, points_m, _lines(frequency_hz), variation)
+            response = self._solver.each_cell(cases, points_m, _lines(frequency_hz), variation)
         return response.transpose(1, 2, 0)
+
+    @cached_property
+    def observation_points_m(self) -> np.ndarray:
+        """1,169 points over the plate, as (point, 2); fewer if an imported model spans less."""
+        return self.layout.observation_points_m()
+
+    def rmse_map(
+        self,
+        damage: Iterable[Damage],
+        frequency_hz: ArrayLike | None = None,
+        variation: Variation = NOMINAL,
+    ) -> np.ndarray:
+        """Return the RMSE in dB from the healthy response at each observation point, without noise.
+
+        The default lines are the published ones: 2.28 Hz apart, up to the model's top frequency.
+        """
+        if frequency_hz is None:
+            frequency_hz = np.arange(0, self.max_frequency_hz, LINE_SPACING_HZ)
+        lines_hz = _lines(frequency_hz)
+        healthy, damaged = (
+            abs(
+                self.accelerance(
+                    state, self.observation_points_m, lines_hz[lines_hz > 0], variation
+                )
+            )
+            + np.finfo(float).tiny  # A clamped point is still in both states.
+            for state in ((), damage)
+        )
+        return np.sqrt(np.mean((20 * np.log10(healthy / damaged)) ** 2, axis=1))
+
+    def modal_data(self, damage: Iterable[Damage] = ()) -> ModalData:
+        """Return the modes of the canister in one condition, on the nodes of its plate."""
+        with _one_thread():
+            return self._solver.modal_data(self.drawings.check(damage))
 
 
 def _lines(frequency_hz: ArrayLike) -> np.ndarray:
@@ -96,11 +131,13 @@ def _lines(frequency_hz: ArrayLike) -> np.ndarray:
     return lines
 
 
-def _solver_for(drawings: Drawings, progress: Progress) -> LoadedCanister:
-    solver = _solvers.pop(drawings.fingerprint, None)
-    if solver is None:
-        host = find_host(drawings.design, drawings.folders, progress)
-        solver = LoadedCanister(drawings.design, host)
+def _solver_for(drawings: Drawings, progress: Progress) -> LoadedCanister | ImportedCanister:
+    """Return the solver of a model that was used lately, or else load it."""
+    if isinstance(drawings, ImportedDrawings):
+        return ImportedCanister(drawings)
+    solver = _solvers.pop(drawings.fingerprint, None) or LoadedCanister(
+        drawings.design, find_host(drawings.design, drawings.folders, progress)
+    )
     _solvers[drawings.fingerprint] = solver
     if len(_solvers) > MODELS_KEPT:
         del _solvers[next(iter(_solvers))]

@@ -1,13 +1,16 @@
 """Craig-Bampton reduction and the eigenproblems beneath it, for any sparse K and M."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
+from virtual_rig.errors import InputError
+
 DENSE_BELOW = 600
+MAX_MODES = 5000
 MODES_PER_SLICE = 200
 CUTOFF = 1.15
 """Fixed-interface modes are kept up to this multiple of the highest frequency."""
@@ -39,11 +42,15 @@ def eigenvalue_at(frequency_hz: float) -> float:
 
 
 def craig_bampton(
-    stiffness: sparse.sparray, mass: sparse.sparray, boundary: np.ndarray, max_frequency_hz: float
+    stiffness: sparse.sparray,
+    mass: sparse.sparray,
+    boundary: np.ndarray,
+    max_frequency_hz: float,
+    exact_at: Sequence[float] = EXACT_AT,
 ) -> Reduced:
     """Reduce a component that is loaded only at the ``boundary`` DOFs.
 
-    Craig and Bampton (1968), with constraint modes at three more frequencies: static ones alone
+    Craig and Bampton (1968), with constraint modes at a few more frequencies: static ones alone
     err by decibels near the top of the band. Holding the boundary must stop all rigid motion.
     """
     stiffness, mass = sparse.csr_array(stiffness), sparse.csr_array(mass)
@@ -57,7 +64,7 @@ def craig_bampton(
 
     static = constraint_modes(0)
     _, vectors = modes_below(k_ii, m_ii, CUTOFF * max_frequency_hz)
-    for fraction in (*EXACT_AT, CUTOFF):
+    for fraction in (*exact_at, CUTOFF):
         vectors = _extend(vectors, constraint_modes(fraction * max_frequency_hz) - static, m_ii)
 
     basis = np.zeros((stiffness.shape[0], len(boundary) + vectors.shape[1]))
@@ -83,19 +90,49 @@ def modes_below(
         return int(np.sum(factorise(stiffness - eigenvalue * mass).U.diagonal() < 0))
 
     total = count_below(limit)
-    edges = np.linspace(-1e-6, 1, total // MODES_PER_SLICE + 2) * limit
-    counts = [0, *map(count_below, edges[1:-1]), total]
-    start = np.random.default_rng(0).standard_normal(size)
+    if total > MAX_MODES:
+        raise InputError(
+            f"the model has {total:,} modes below {limit_hz:g} Hz, over the limit of "
+            f"{MAX_MODES:,}; check its units and thicknesses, or lower max_frequency_hz"
+        )
     slices = [(np.empty(0), np.empty((size, 0)))]
-    for (low, high), count in zip(pairwise(edges), np.diff(counts), strict=True):
-        if count:
-            centre = (low + high) / 2
-            solve = factorise(stiffness - centre * mass).solve
-            inverse = LinearOperator(stiffness.shape, solve, dtype=float)
-            slices.append(eigsh(stiffness, count, mass, centre, v0=start, OPinv=inverse, tol=1e-9))
+    pending = [(-1e-6 * limit, 0, limit, total)]
+    while pending:
+        low, below_low, high, below_high = pending.pop()
+        count, middle = below_high - below_low, (low + high) / 2
+        if count > MODES_PER_SLICE and high - low > 1e-5 * limit:
+            below = count_below(middle)
+            pending += [(low, below_low, middle, below), (middle, below, high, below_high)]
+        elif count:
+            slices.append(_modes_between(stiffness, mass, low, high, count))
     eigenvalues, shapes = (np.hstack(part) for part in zip(*slices, strict=True))
     order = np.argsort(eigenvalues)
     return np.maximum(eigenvalues[order], 0), shapes[:, order]
+
+
+def _modes_between(
+    stiffness: sparse.sparray, mass: sparse.sparray, low: float, high: float, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ``count`` modes in a range. Lanczos can miss twins, so it may run again."""
+    centre, size = (low + high) / 2, stiffness.shape[0]
+    solve = factorise(stiffness - centre * mass).solve
+    eigenvalues, shapes = np.empty(0), np.empty((size, 0))
+    starts = np.random.default_rng(0)
+
+    def solve_for_others(load: np.ndarray) -> np.ndarray:
+        motion = solve(load)
+        return motion - shapes @ (shapes.T @ (mass @ motion))
+
+    inverse = LinearOperator(stiffness.shape, solve_for_others, dtype=float)
+    while missing := count - len(eigenvalues):
+        start = starts.standard_normal(size)
+        values, vectors = eigsh(stiffness, missing, mass, centre, v0=start, OPinv=inverse, tol=1e-9)
+        inside = abs(values - centre) <= (high - centre) * (1 + 1e-7)
+        if not inside.any():
+            raise np.linalg.LinAlgError("fewer modes were found than were counted")
+        eigenvalues = np.append(eigenvalues, values[inside])
+        shapes = np.hstack([shapes, vectors[:, inside]])
+    return eigenvalues, shapes
 
 
 def dense_modes(

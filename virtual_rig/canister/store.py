@@ -5,9 +5,9 @@ from pathlib import Path
 
 from virtual_rig.cache import cache_dir
 from virtual_rig.canister.design import Design
-from virtual_rig.canister.drawings import MODEL_FILE, find_model_file, read_design
+from virtual_rig.canister.drawings import IMPORT_INDEX, MODEL_FILE, find_model_file, read_design
 from virtual_rig.canister.fem import build
-from virtual_rig.canister.folders import new_folder
+from virtual_rig.canister.files import new_folder
 from virtual_rig.canister.host import Host
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
@@ -43,6 +43,8 @@ def build_model(
 ) -> list[tuple[Design, Host]]:
     """Build a model's meshes without the shipped data, and write them to a new folder if given."""
     path = find_model_file(model)
+    if path.name == IMPORT_INDEX:
+        raise InputError(f"{model} is an imported model, which needs no build")
     design, text = read_design(path), path.read_bytes()
     designs = [design, design.refined()] if fine else [design]
     with new_folder(out) if out else nullcontext() as draft:

@@ -1,0 +1,1 @@
+"""Other programs' modes and matrices in, and our modes out."""
