@@ -46,7 +46,8 @@ def sliceable(channel: TdmsChannel, file: TdmsFile, stream: BinaryIO) -> Values:
     """Return the channel, or a stand-in if it has long runs of plain, unscaled numbers."""
     if len(channel) < LONG_RUN or channel._scaling is not None:
         return channel
-    offsets, lengths = [], []
+    offsets: list[int] = []
+    lengths: list[int] = []
     for segment in file._reader._segments:
         own = segment.get_segment_object(channel.path)
         if own is None or not own.has_data or not segment.num_chunks:

@@ -1,18 +1,5 @@
 """From a lab's files and run records to surveys in SI units that can be compared."""
 
-from harness.ingest.comparison import Comparison, Group, read_comparison, read_groups
-from harness.ingest.description import describe
-from harness.ingest.export import convert
-from harness.ingest.options import ReadOptions
-from harness.ingest.paths import Paths
+import lazy_loader
 
-__all__ = [
-    "Comparison",
-    "Group",
-    "Paths",
-    "ReadOptions",
-    "convert",
-    "describe",
-    "read_comparison",
-    "read_groups",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

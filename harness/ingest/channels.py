@@ -12,7 +12,7 @@ import numpy as np
 from harness.formats.labels import name_key, names_force, parse_label
 from harness.formats.recording import Channel, Recording, Values, listed
 from harness.formats.units import Unit, parse_unit, quantity_of, si_factor
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading
 from harness.measurement import FORCE_CHANNEL
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
@@ -36,7 +36,7 @@ class _Scaled:
         return self.values[part] * self.factor
 
 
-def complete(recording: Recording, options: ReadOptions) -> Recording:
+def complete(recording: Recording, options: Reading) -> Recording:
     """Mark the force if it is known, and apply names, rate, units, sensitivities and positions."""
     notes = list(recording.notes)
     channels = [_with_rate(channel, options.rate) for channel in recording.channels]
@@ -45,8 +45,8 @@ def complete(recording: Recording, options: ReadOptions) -> Recording:
     channels = _with_units(channels, options.unit or [])
     channels = _with_sensitivities(channels, options.sensitivity or [])
     if options.bench_file is not None:
-        channels = _as_wired(channels, options.bench_file, notes)
-    channels = _with_positions(channels, options.position or [])
+        channels = _as_wired(channels, options.bench_file, options.layout, notes)
+    channels = _with_positions(channels, options.position or [], options.layout)
     if options.channel:
         wanted = {c.name for typed in options.channel for c in find(channels, typed, "--channel")}
         channels = [channel for channel in channels if channel.is_force or channel.name in wanted]
@@ -80,7 +80,7 @@ def _with_rate(channel: Channel, rate_hz: float | None) -> Channel:
     return replace(channel, rate_hz=rate_hz, rate_doubt="")
 
 
-def _find_force(signals: Sequence[Channel], options: ReadOptions) -> Channel | None:
+def _find_force(signals: Sequence[Channel], options: Reading) -> Channel | None:
     if not signals:
         return None
     if options.force is not None:
@@ -169,7 +169,9 @@ def _wired_name(channel: Channel, bench: "BenchFile") -> str | None:
     return None
 
 
-def _as_wired(channels: list[Channel], bench: "BenchFile", notes: list[str]) -> list[Channel]:
+def _as_wired(
+    channels: list[Channel], bench: "BenchFile", layout: Layout, notes: list[str]
+) -> list[Channel]:
     sensors = dict(zip(list(bench.inputs())[1:], bench.accelerometers, strict=True))
     wired, unlisted = [], []
     for channel in channels:
@@ -177,7 +179,7 @@ def _as_wired(channels: list[Channel], bench: "BenchFile", notes: list[str]) -> 
         if name in sensors:
             sensitivity = _parse_sensitivity(f"{sensors[name].mv_per_g}mV/g")
             if (place := sensors[name].place) is not None:
-                channel = replace(channel, position_m=tuple(Layout().positions_m([place])[0]))
+                channel = replace(channel, position_m=tuple(layout.positions_m([place])[0]))
         elif channel.is_force:
             sensitivity = _parse_sensitivity(f"{bench.force.mv_per_n}mV/N")
         else:
@@ -196,8 +198,10 @@ def _as_wired(channels: list[Channel], bench: "BenchFile", notes: list[str]) -> 
     return wired
 
 
-def _with_positions(channels: list[Channel], entries: Sequence[str]) -> list[Channel]:
-    layout, responses = Layout(), [channel for channel in channels if not channel.is_force]
+def _with_positions(
+    channels: list[Channel], entries: Sequence[str], layout: Layout
+) -> list[Channel]:
+    responses = [channel for channel in channels if not channel.is_force]
     places = {
         channel: layout.cells[cell]
         for channel in responses

@@ -10,13 +10,14 @@ from harness.detection import Survey
 from harness.formats.recording import listed
 from harness.ingest.grids import on_one_grid, on_same_lines
 from harness.ingest.matching import refuse_copies, with_matched_sensors
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading, ReadOptions
 from harness.ingest.paths import Paths, Source, expand
 from harness.ingest.reader import Reader
 from harness.ingest.takes import Take
 from harness.measurement import Repeat
 from harness.record import is_record
 from harness.setup import Setup
+from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.canister.layout import Layout
 from virtual_rig.progress import Progress, no_progress
 
@@ -25,17 +26,14 @@ from virtual_rig.progress import Progress, no_progress
 class Group:
     """The repeats of one survey, each with its file's name.
 
-    ``setup`` and ``simulated`` are None unless it comes from a run record.
+    ``layout`` is None without positions. ``setup`` and ``simulated`` are None unless it comes from a run record.
     """
 
     name: str
     repeats: tuple[tuple[str, Repeat], ...]
+    layout: Layout | None = None
     setup: Setup | None = None
     simulated: bool | None = None
-
-    @property
-    def layout(self) -> Layout | None:
-        return None if self.repeats[0][1].positions_m is None else Layout()
 
     def survey(self) -> Survey:
         return Survey.of([repeat for _, repeat in self.repeats], self.layout)
@@ -65,14 +63,14 @@ def read_groups(
     Notes for the user are appended to ``notes``.
     """
     sources = expand(paths)
-    with Reader(options, progress) as reader:
+    with Reader(Reading.of(options), progress) as reader:
         surveys = {"files": [take for file in reader.files(sources, "Reading") for take in file]}
         surveys |= _recorded(reader, sources, None)
     groups = [
         group
         for name, takes in surveys.items()
         if takes
-        for group in _aligned({name: takes}, on_same_lines, reader.notes)
+        for group in _aligned({name: takes}, on_same_lines, reader)
     ]
     if notes is not None:
         notes += dict.fromkeys(reader.notes)
@@ -86,15 +84,17 @@ def read_comparison(
     *,
     each: bool = False,
     band: tuple[float, float] | None = None,
+    layout: Layout | None = None,
     progress: Progress = no_progress,
 ) -> Comparison:
     """Read a baseline and its inspections: one of all files, or with ``each`` one for each file.
 
     Each survey of a run record is an inspection of its own. Nothing is cut to ``band``, but the
-    files' ranges may differ freely outside it.
+    files' ranges may differ freely outside it. ``layout`` is the basket, if not the mock-up's or
+    that of a run record's model.
     """
     before, after = expand(baseline), expand(inspection)
-    with Reader(options, progress) as reader:
+    with Reader(Reading.of(options, layout), progress) as reader:
         if _is_one_record(before, after):
             return _trials(reader, before[0])
         reference = [take for file in reader.files(before, "Reading the baseline") for take in file]
@@ -111,7 +111,7 @@ def read_comparison(
     else:
         inspections = {"inspection": [take for file in files for take in file]} if files else {}
     surveys = {"": reference, **inspections, **recorded}
-    first, *others = _aligned(surveys, partial(on_one_grid, band=band), reader.notes)
+    first, *others = _aligned(surveys, partial(on_one_grid, band=band), reader)
     return Comparison(tuple((first, other) for other in others), tuple(reader.notes))
 
 
@@ -125,7 +125,7 @@ def _trials(reader: Reader, source: Source) -> Comparison:
     names = reader.survey_names(source)
     groups = {}
     for done, name in enumerate(names, start=1):
-        groups[name] = _group(f"{source.path.name}#{name}", reader.survey(source, name))
+        groups[name] = _group(f"{source.path.name}#{name}", reader.survey(source, name), reader)
         reader.progress("Reading the record", done, len(names))
     trials = reader.record(source).trials
     return Comparison(
@@ -157,7 +157,7 @@ def _recorded_baseline(reader: Reader, sources: Sequence[Source]) -> list[Take]:
 def _aligned(
     surveys: dict[str, list[Take]],
     to_grid: Callable[[Sequence[Take]], list[Take]],
-    notes: list[str],
+    reader: Reader,
 ) -> list[Group]:
     takes = [take for survey in surveys.values() for take in survey]
     with_matched_sensors(takes)  # The plainer complaint comes first.
@@ -168,21 +168,24 @@ def _aligned(
     for take in takes:
         for note in take.notes:
             files[note][short[take.path]] = None
-    notes += [f"{listed(list(names), 3)}: {note}" for note, names in files.items()]
+    reader.notes += [f"{listed(list(names), 3)}: {note}" for note, names in files.items()]
     remaining = iter(takes)
     return [
-        _group(name or "baseline", [next(remaining) for _ in survey])
+        _group(name or "baseline", [next(remaining) for _ in survey], reader)
         for name, survey in surveys.items()
     ]
 
 
-def _group(name: str, takes: Sequence[Take]) -> Group:
+def _group(name: str, takes: Sequence[Take], reader: Reader) -> Group:
     short = _short_names(take.path for take in takes)
     repeats = [(short[t.path] + f"#{t.part}" * bool(t.part), t.repeat) for t in takes]
     origins = {take.simulated for take in takes}
     simulated = True if True in origins else None if None in origins else False
     is_whole = (setup := takes[0].setup) and setup.sensors == takes[0].repeat.sensors
-    return Group(name, tuple(repeats), setup if is_whole else None, simulated)
+    layout = None if takes[0].repeat.positions_m is None else reader.options.layout
+    if setup and setup.model and layout == Layout():
+        layout = load_drawings(setup.model).layout
+    return Group(name, tuple(repeats), layout, setup if is_whole else None, simulated)
 
 
 def _short_names(paths: Iterable[Path]) -> dict[Path, str]:

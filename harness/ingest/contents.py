@@ -9,7 +9,7 @@ import numpy as np
 from harness.formats import naming, open_recordings
 from harness.formats.recording import Channel, Recording
 from harness.ingest.channels import complete
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading
 from harness.ingest.paths import Source
 from harness.measurement import FORCE_CHANNEL, Repeat
 from harness.record import Record, is_record
@@ -17,7 +17,7 @@ from virtual_rig.errors import InputError
 
 
 @contextmanager
-def open_contents(source: Source, options: ReadOptions) -> Iterator[list[Recording]]:
+def open_contents(source: Source, options: Reading) -> Iterator[list[Recording]]:
     """Give the chosen recordings, completed by the options. Samples load as they are asked for."""
     with naming(source.path), ExitStack() as stack:
         if is_record(source.path):

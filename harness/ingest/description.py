@@ -9,7 +9,7 @@ import numpy as np
 from harness.formats import format_of
 from harness.formats.recording import Channel, listed, slices
 from harness.ingest.contents import open_contents
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading, ReadOptions
 from harness.ingest.paths import one_source
 from harness.record import is_record
 
@@ -23,7 +23,7 @@ def describe(path: str | PathLike[str], options: ReadOptions | None = None) -> d
     record only the first part's channels are given.
     """
     source = one_source(path)
-    with open_contents(source, options or ReadOptions()) as recordings:
+    with open_contents(source, Reading.of(options)) as recordings:
         is_run = is_record(source.path)
         name = "run record" if is_run else _FORMAT_NAMES.get(n := format_of(source.path), n.upper())
         parts = [recording.name for recording in recordings] * (len(recordings) > 1)

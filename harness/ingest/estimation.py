@@ -12,7 +12,7 @@ from harness.formats.recording import BLOCK_VALUES, Channel, listed, slices
 from harness.formats.units import quantity_of, si_factor
 from harness.ingest.channels import complete
 from harness.ingest.hits import find_hits, is_impact
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading
 from harness.measurement import Measurement, Repeat
 from harness.signal.frf import default_window
 from harness.validity import examine
@@ -72,7 +72,7 @@ def si_block(channels: Sequence[Channel], part: slice) -> np.ndarray:
 
 def estimate(
     channels: Sequence[Channel],
-    options: ReadOptions,
+    options: Reading,
     notes: list[str],
     progress: Callable[[int, int], None],
 ) -> Repeat:
@@ -105,7 +105,7 @@ def estimate(
     return examine(blocks(), rate_hz, sensors, window=window or default_window(rate_hz, length))
 
 
-def load_samples(path: Path, index: int, options: ReadOptions) -> Measurement:
+def load_samples(path: Path, index: int, options: Reading) -> Measurement:
     with open_recordings(path, options.hints) as recordings:
         channels = force_and_responses(complete(recordings[index], options).signals, [])
         length = min(_length(channels), MAX_LOADED_VALUES // len(channels))

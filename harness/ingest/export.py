@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.formats import WRITERS, write_channels
 from harness.formats.recording import Channel, Recording
 from harness.ingest.contents import frf_channels, open_contents
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading, ReadOptions
 from harness.ingest.paths import one_source
 from harness.ingest.takes import ACCELERANCE, take_of
 from virtual_rig.errors import InputError
@@ -38,7 +38,7 @@ def convert(
     If the file holds several recordings, ``out`` becomes a folder with a file for each. Time
     records are written where there are any, unless ``frf`` asks for their FRFs.
     """
-    out, options = Path(out), options or ReadOptions()
+    out, options = Path(out), Reading.of(options)
     if out.suffix.lower() not in WRITERS:
         raise InputError(f"{out}: the suffix chooses the format; give one of {', '.join(WRITERS)}")
     if out.exists():
@@ -81,7 +81,7 @@ def _to_write(
             notes.append("the time records were written; --frf writes the FRFs instead")
         return recording.frfs if frf else recording.signals or recording.frfs
     force = next((signal.name for signal in recording.signals if signal.is_force), None)
-    estimation = ReadOptions(force=force, window=options.window, excitation=options.excitation)
+    estimation = Reading(force=force, window=options.window, excitation=options.excitation)
     take = take_of(recording, path, 0, estimation)
     notes += [*take.notes, *map(str, take.repeat.problems)]
     units = [

@@ -85,7 +85,7 @@ def refuse_copies(takes: Sequence[Take]) -> None:
     spots_db = np.array([_spots_db(take) for take in takes])
     for index, second in enumerate(takes):
         agreeing = (abs(spots_db[:index] - spots_db[index]) < 3 * _COPY_DB).sum(axis=1)
-        for first in (takes[other] for other in np.flatnonzero(agreeing > _SPOT_CHECKS / 4)):
+        for first in (takes[int(other)] for other in np.flatnonzero(agreeing > _SPOT_CHECKS / 4)):
             if _are_copies(first, second):
                 both = str(first) if str(first) == str(second) else f"{first} and {second}"
                 raise InputError(

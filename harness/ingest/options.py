@@ -2,12 +2,13 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from harness.formats.recording import Hints
+from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
 
 if TYPE_CHECKING:
@@ -75,6 +76,18 @@ class ReadOptions:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"--{name} is {value!r}; give {' or '.join(choices)}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(ReadOptions):
+    """The options, with the basket that positions refer to."""
+
+    layout: Layout = field(default_factory=Layout)
+
+    @classmethod
+    def of(cls, options: ReadOptions | None, layout: Layout | None = None) -> "Reading":
+        given = {f.name: getattr(options, f.name) for f in fields(ReadOptions)} if options else {}
+        return cls(**given, layout=layout or Layout())
 
     @property
     def hints(self) -> Hints:

@@ -9,7 +9,7 @@ from typing import Self
 from harness.formats import naming, open_recordings
 from harness.formats.recording import NoMeasurementError, listed
 from harness.ingest.channels import matching
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading
 from harness.ingest.paths import Source
 from harness.ingest.takes import Scale, Take, take_of
 from harness.record import Record, is_record
@@ -20,8 +20,8 @@ from virtual_rig.progress import Progress
 class Reader:
     """Reads files, and keeps run records open so that each is verified once."""
 
-    def __init__(self, options: ReadOptions | None, progress: Progress) -> None:
-        self.options, self.progress = options or ReadOptions(), progress
+    def __init__(self, options: Reading, progress: Progress) -> None:
+        self.options, self.progress = options, progress
         self.notes: list[str] = []
         self._records: dict[Path, Record] = {}
         self._open = ExitStack()

@@ -20,7 +20,7 @@ from harness.ingest.estimation import (
     load_samples,
     si_block,
 )
-from harness.ingest.options import ReadOptions
+from harness.ingest.options import Reading
 from harness.measurement import Frf, Measurement, Repeat
 from harness.setup import Setup
 from virtual_rig.canister.layout import Layout
@@ -97,7 +97,7 @@ def take_of(
     recording: Recording,
     path: Path,
     index: int,
-    options: ReadOptions,
+    options: Reading,
     progress: Progress = no_progress,
 ) -> Take:
     """Reduce the recording at ``index`` in an open file. Time records win over the file's FRFs."""
@@ -132,7 +132,10 @@ def take_of(
     for quantity in {scale.quantity for scale in scales} - {ACCELERANCE}:
         advice = "; --sensitivity converts volts" * ("voltage" in quantity)
         notes.append(f"FRFs of {quantity} are compared as they are{advice}")
-    return replace(take, repeat=replace(take.repeat, positions_m=_positions_m(responses, notes)))
+    return replace(
+        take,
+        repeat=replace(take.repeat, positions_m=_positions_m(responses, options.layout, notes)),
+    )
 
 
 def losses(notes: Sequence[str]) -> str:
@@ -141,7 +144,7 @@ def losses(notes: Sequence[str]) -> str:
     return f" (note: {'; '.join(found[:3])})" if found else ""
 
 
-def _take_again(path: Path, index: int, options: ReadOptions, window_s: float) -> Take:
+def _take_again(path: Path, index: int, options: Reading, window_s: float) -> Take:
     with open_recordings(path, options.hints) as recordings:
         return take_of(recordings[index], path, index, replace(options, window=window_s))
 
@@ -168,7 +171,9 @@ def _check_names(names: Sequence[str]) -> None:
         seen.add(name_key(name))
 
 
-def _positions_m(responses: Sequence[Channel], notes: list[str]) -> np.ndarray | None:
+def _positions_m(
+    responses: Sequence[Channel], layout: Layout, notes: list[str]
+) -> np.ndarray | None:
     places = [channel.position_m for channel in responses if channel.position_m is not None]
     if not places:
         return None
@@ -176,7 +181,7 @@ def _positions_m(responses: Sequence[Channel], notes: list[str]) -> np.ndarray |
         notes.append(f"no position is used, since {listed(lacking)} have none; give --position")
         return None
     try:
-        return Layout().positions_m(places)
+        return layout.positions_m(places)
     except InputError as error:
         notes.append(f"its positions are not used: {error}")
         return None

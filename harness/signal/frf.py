@@ -123,20 +123,24 @@ class Spectra:
         self._power = np.zeros((channels, lines))
         self._cross = np.zeros((channels - 1, lines), complex)
 
+    def transform(self, segments: np.ndarray) -> np.ndarray:
+        """Return the (channel, segment, line) spectra of (channel, segment, sample) segments."""
+        if self.taper == "boxcar":
+            lines = scipy.fft.rfft(segments)
+            lines[..., 0] += self._offsets * self.window
+            return lines
+        lines = scipy.fft.rfft(segments * self._weights)
+        # Under this taper a segment's mean reaches the first two lines only.
+        sums = np.einsum("csn->cs", segments)
+        lines[..., 0] -= sums / 2
+        lines[..., 1] += sums / 4
+        return lines
+
     def _accumulate(self, power: np.ndarray, cross: np.ndarray) -> None:
         """Add the sums over the whole segments now in the buffer."""
         held = self._buffer[:, : self._held]
-        segments = sliding_window_view(held, self.window, axis=1)[:, :: self._hop]
         with np.errstate(all="ignore"):
-            if self.taper == "hann":
-                lines = scipy.fft.rfft(segments * self._weights)
-                # Under this taper a segment's mean reaches the first two lines only.
-                sums = np.einsum("csn->cs", segments)
-                lines[..., 0] -= sums / 2
-                lines[..., 1] += sums / 4
-            else:
-                lines = scipy.fft.rfft(segments)
-                lines[..., 0] += self._offsets * self.window
+            lines = self.transform(sliding_window_view(held, self.window, axis=1)[:, :: self._hop])
             parts = lines.view(np.float32)
             squares = np.einsum("csk,csk->ck", parts, parts)
             power += squares[:, ::2] + squares[:, 1::2]
