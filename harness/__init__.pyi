@@ -7,4 +7,6 @@ from .detection import Truth as Truth
 from .result import Result as Result
 from .runner import run as run
 from .scenario import load_scenario as load_scenario
+from .signal.arma import fit_arma as fit_arma
 from .signal.frf import estimate_frf as estimate_frf
+from .training.stored import load_detector as load_detector

@@ -1,10 +1,13 @@
 import os
 from pathlib import Path
+from textwrap import dedent
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from hypothesis import HealthCheck, settings
 
+from harness.bench import built_in_benches
 from harness.cli import main
 
 settings.register_profile(
@@ -47,3 +50,55 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=printed.out, err=printed.err)
 
     return call
+
+
+@pytest.fixture
+def write_yaml(tmp_path):
+    """Write a settings file from text, or from keywords."""
+
+    def write(text=None, *, file="scenario.yaml", **content):
+        path = tmp_path / file
+        path.write_text(dedent(text) if text else yaml.safe_dump(content), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def short_scenario(write_yaml):
+    """A quick scenario whose threshold is given, so that nothing has to be trained."""
+
+    def write(**changes):
+        content = {
+            "name": "short",
+            "protocol": "published",
+            "sensors": ["FA3", "FA4", "FA57"],
+            "measurement": {"duration_s": 3, "repeats": 2},
+            "detectors": [{"name": "rmse", "options": {"threshold": 2.2}}],
+            "cases": [
+                {"name": "healthy"},
+                {
+                    "name": "two missing",
+                    "damage": [{"cell": ["FA3", "FA4"], "mode": "missing_assembly"}],
+                },
+            ],
+        }
+        return write_yaml(**content | changes)
+
+    return write
+
+
+@pytest.fixture
+def write_bench(write_yaml):
+    """The rehearsal bench with a virtual operator or, with simulated=False, a physical one."""
+
+    def write(**changes):
+        content = yaml.safe_load(built_in_benches()["rehearsal"].read_text(encoding="utf-8"))
+        content["operator"] = "virtual"
+        if changes.get("simulated") is False:
+            del content["operator"], content["clock"]
+            for sensor in (content["force"], *content["accelerometers"]):
+                sensor["calibration_due"] = "2999-01-01"
+        return write_yaml(file="bench.yaml", **content | changes)
+
+    return write

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -39,7 +40,7 @@ def _members(annotation: Any) -> Iterator[Any]:
 
 
 def _as_meant(value: Any, annotation: Any) -> Any:
-    """Undo other letter case in a choice, a decimal comma and a lone item in place of a list."""
+    """Undo other letter case in a choice, a decimal comma, 1e3 and a list without brackets."""
     members = [member for member in _members(annotation) if member is not type(None)]
     for member in members:
         if get_origin(member) is Literal and isinstance(value, str):
@@ -49,8 +50,12 @@ def _as_meant(value: Any, annotation: Any) -> Any:
         # "5,120" could be either reading, so it is left to be refused.
         if member is float and re.fullmatch(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))", str(value)):
             return value.replace(",", ".")
+        if member is int and re.fullmatch(r"\d{1,9}(\.\d+)?e\+?\d{1,2}", str(value), re.IGNORECASE):
+            return Decimal(value)
     is_list = len(members) == 1 and get_origin(members[0]) is list
-    return [value] if is_list and isinstance(value, str | dict) else value
+    if is_list and isinstance(value, str):
+        return re.split(r",\s+|,(?=\D)", value)
+    return [value] if is_list and isinstance(value, dict) else value
 
 
 class Settings(BaseModel):
@@ -70,6 +75,8 @@ class Settings(BaseModel):
             if key not in fields:
                 close = difflib.get_close_matches(key, fields, n=1)
                 hint = f"did you mean {close[0]!r}? " if close else ""
+                if key.isdigit():
+                    hint = "a comma inside { } ends a value, so write a decimal point. "
                 context = {"key": key, "advice": f"{hint}The keys here are {', '.join(fields)}"}
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'; {advice}", context)
             understood[key] = _as_meant(value, fields[key].annotation)
@@ -121,9 +128,12 @@ class YamlFile:
         try:
             return model.model_validate(self.content, context=context)
         except ValidationError as failure:
-            # Of a union's branches, the one that got furthest is the one that was meant.
-            error = max(failure.errors(), key=lambda error: len(self._place_of(error)))
-            raise self.error(self._place_of(error), _explain(error)) from None
+            errors = [(self._place_of(error), error) for error in failure.errors()]
+        first = min((place for place, _ in errors), key=self.lines.__getitem__)
+        # Of a union's branches, the one that got furthest is the one that was meant.
+        within = (found for found in errors if found[0][: len(first)] == first)
+        place, error = max(within, key=lambda f: (len(f[0]), not f[1]["type"].endswith("_type")))
+        raise self.error(place, _explain(error))
 
     def error(self, place: Place, message: str) -> InputError:
         while place not in self.lines:
@@ -220,6 +230,8 @@ def _explain(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return f"{key!r} is missing; add it"
     given = error["input"]
+    if key == "format" and str(given).isdigit():
+        return f"format {given} is not known here; it may need a newer canister-hil"
     shown = "empty" if given is None else f"{given!r:.60}"
     wanted = error["msg"]
     if error["type"] in ("model_type", "dict_type"):

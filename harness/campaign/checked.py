@@ -16,13 +16,14 @@ class CheckedSurvey:
 
     survey: Survey
     problems: tuple[Problem, ...]
+    uncut: Survey | None = None
 
 
 def check_repeats(
     repeats: Sequence[Repeat],
     layout: Layout | None,
     band_hz: tuple[float, float],
-    baseline: Survey | None = None,
+    baseline: CheckedSurvey | Survey | None = None,
 ) -> CheckedSurvey:
     known = (problem for repeat in repeats for problem in repeat.problems)
     return check_whole(Survey.of(repeats, layout), band_hz, baseline, known)
@@ -31,14 +32,14 @@ def check_repeats(
 def check_whole(
     survey: Survey,
     band_hz: tuple[float, float],
-    baseline: Survey | None = None,
+    baseline: CheckedSurvey | Survey | None = None,
     known: Iterable[Problem] = (),
 ) -> CheckedSurvey:
     """Each stage runs only if those before it found nothing, since it would repeat their news."""
     survey = survey.within(*band_hz)
     problems = list(known) or check_survey(survey)
     if baseline is not None and not problems:
-        problems = check_pair(baseline, survey)
+        problems = check_pair(getattr(baseline, "survey", baseline), survey)
     first_of_each: dict[tuple[str, str | None], Problem] = {}
     for problem in problems:
         first_of_each.setdefault((problem.kind, problem.channel), problem)

@@ -14,4 +14,4 @@ def versions() -> dict[str, str]:
 
 
 def detector_entries(choices: Sequence[Choice]) -> list[dict]:
-    return [choice.entry.model_dump(mode="json") for choice in choices]
+    return [choice.entry.model_dump(mode="json", exclude_defaults=True) for choice in choices]

@@ -31,7 +31,13 @@ def prepare_for(
 ) -> Prepared:
     setups = dict.fromkeys(case.prepared_for for case in scenario.cases)
     is_trained_again = len(setups) > 1 or scenario.settings.leak_control
-    return {s: prepare(choices, s, workers, progress, copy_own=is_trained_again) for s in setups}
+    has_samples = scenario.settings.fidelity == "samples"
+    return {
+        s: prepare(
+            choices, s, workers, progress, copy_own=is_trained_again, has_samples=has_samples
+        )
+        for s in setups
+    }
 
 
 def survey_names(trial: Trial) -> tuple[str, str]:

@@ -17,6 +17,7 @@ Rate = Annotated[float, Field(gt=0, lt=1)]
 Temperature = Annotated[float, Field(ge=-50, le=300)]
 Scale = Annotated[float, Field(ge=0, le=10)]
 Band = tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(gt=0)]]
+TrainingData = Literal["rig", "clean", "noisy"]
 RigCheck = Literal["noise_floor", "tap_test", "rigid_mass", "linearity", "repeatability"]
 
 
@@ -34,7 +35,7 @@ class DamageEntry(Settings):
     """Damage to named cells, or to cells drawn for each trial."""
 
     cell: list[str] = Field(min_length=1)
-    mode: Mode | Literal["random"]
+    mode: Literal[Mode, "random"]
     count: int = Field(1, ge=1, le=200)
 
 
@@ -79,9 +80,15 @@ class CaseEntry(Settings):
 
 
 class TrainingSettings(Settings):
-    """The simulated canisters that a detector learns from. It chooses how many by default."""
+    """What a detector learns from. It chooses the sizes that are not given.
 
+    ``rig`` is ``canisters`` of the scenario's own kind. ``clean`` is the nominal model all over the
+    plate, and ``noisy`` the same with scatter. ``samples`` is the most that a classifier takes.
+    """
+
+    data: Annotated[list[TrainingData], Field(min_length=1)] = ["rig"]
     canisters: int | None = Field(None, ge=8, le=20_000)
+    samples: int | None = Field(None, ge=100, le=200_000)
     seed: int = Field(0, ge=0)
 
 

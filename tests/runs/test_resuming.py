@@ -1,0 +1,129 @@
+import errno
+import itertools
+import json
+import subprocess
+import sys
+import time
+
+import h5py
+import pytest
+
+from harness import run
+from harness.record import Journal, Record, hdf5
+from virtual_rig import InputError
+
+
+def samples_in(folder):
+    with Record(folder / "run.h5") as record:
+        return {name: record.samples(name, 1)[()].tobytes() for name in record.surveys}
+
+
+def assert_same_run(first, second):
+    assert (first / "result.json").read_bytes() == (second / "result.json").read_bytes()
+    assert samples_in(first) == samples_in(second)
+    assert sorted(path.name for path in second.iterdir()) == sorted(
+        path.name for path in first.iterdir()
+    )
+
+
+@pytest.mark.parametrize("on_a_bench", [False, True])
+@pytest.mark.parametrize("finished", [0, 3])
+def test_a_full_disk_loses_no_finished_measurement(
+    cli, short_scenario, write_bench, tmp_path, monkeypatch, on_a_bench, finished
+):
+    command = [
+        "run",
+        short_scenario(),
+        *(["--bench", write_bench()] if on_a_bench else []),
+        "--out",
+    ]
+    cli(*command, tmp_path / "unbroken")
+    save, saves, room = Journal.save, itertools.count(), finished
+
+    def save_while_there_is_room(*arguments):
+        if next(saves) >= room:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(*arguments)
+
+    monkeypatch.setattr(Journal, "save", save_while_there_is_room)
+    broken = cli(*command, tmp_path / "out")
+    refused = cli(*command, tmp_path / "out")
+    saves, room = itertools.count(), 100
+    resumed = cli(*command, tmp_path / "out", "--resume")
+
+    assert (broken.status, refused.status, resumed.status) == (3, 2, 0)
+    assert "No space left" in broken.err
+    assert "--resume" in refused.err
+    assert next(saves) == (6 if on_a_bench else 8) - finished
+    assert_same_run(tmp_path / "unbroken", tmp_path / "out")
+
+
+def test_a_run_that_could_not_write_its_record_is_finished_by_resuming(
+    short_scenario, tmp_path, monkeypatch
+):
+    def no_room(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run(short_scenario(), out=tmp_path / "unbroken")
+    with monkeypatch.context() as patch:
+        patch.setattr(hdf5, "_copy_survey", no_room)
+        with pytest.raises(OSError, match="No space"):
+            run(short_scenario(), out=tmp_path / "out")
+    monkeypatch.setattr(Journal, "save", no_room)
+
+    run(short_scenario(), out=tmp_path / "out", resume=True)
+
+    assert_same_run(tmp_path / "unbroken", tmp_path / "out")
+
+
+@pytest.mark.parametrize("sign", ["unfinished/t1-inspection/001.f32", "run.h5"])
+def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(short_scenario, tmp_path, sign):
+    path, out = short_scenario(measurement={"duration_s": 10, "repeats": 2}), tmp_path / "out"
+    run(path, out=tmp_path / "unbroken")
+    with subprocess.Popen([sys.executable, "-m", "harness", "run", path, "--out", out]) as process:
+        while process.poll() is None and not (out / sign).exists():
+            time.sleep(0.002)
+        process.kill()
+    assert (out / "unfinished").exists()
+
+    run(path, out=out, resume=True)
+
+    assert_same_run(tmp_path / "unbroken", out)
+
+
+def test_a_campaign_resumes_past_a_half_written_line(short_scenario, tmp_path):
+    path = short_scenario(fidelity="spectra", cases=[{"name": "healthy", "trials": 20}])
+
+    def stop_at_eight(label, done, total):
+        if done == 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(path, out=tmp_path / "out", jobs=1, progress=stop_at_eight)
+    with (tmp_path / "out/unfinished/trials.jsonl").open("a") as log:
+        log.write('{"number": 9, "ca')
+    with pytest.raises(InputError, match="other seed"):
+        run(path, out=tmp_path / "out", seed=1, resume=True)
+    steps = []
+
+    run(path, out=tmp_path / "out", jobs=1, resume=True, progress=lambda *step: steps.append(step))
+
+    assert steps[0] == ("Trials", 8, 20)
+    resumed = json.loads((tmp_path / "out/result.json").read_bytes())
+    assert resumed == run(path, jobs=1, out=tmp_path / "unbroken").model_dump(mode="json")
+
+
+def edit_a_value(path):
+    with h5py.File(path, "r+") as record:
+        record["surveys/t1-baseline/000/h"][0, 300] *= 1.001
+
+
+@pytest.mark.parametrize("spoil", [edit_a_value, lambda p: p.write_bytes(p.read_bytes()[:-1000])])
+def test_a_changed_or_cut_record_is_refused(cli, short_scenario, tmp_path, spoil):
+    run(short_scenario(fidelity="spectra"), out=tmp_path / "out")
+    spoil(path := tmp_path / "out" / "run.h5")
+
+    answer = cli("analyze", "--baseline", path, "--inspection", path)
+
+    assert answer.status == 2
+    assert "changed or cut short" in answer.err
