@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording
+from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording, check_names
 from virtual_rig.errors import InputError
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".asc", ".tdms", ".lvm", ".mat", ".npy", ".npz"}
@@ -90,6 +90,7 @@ def open_recordings(path: Path, hints: Hints | None = None) -> Iterator[list[Rec
 def write_channels(path: Path, channels: Sequence[Channel]) -> None:
     """Write time records or FRFs in the format that the suffix names."""
     name, first = WRITERS[path.suffix.lower()], channels[0]
+    check_names(channels)
     is_table = name in ("delimited", "mat") or (name == "tdms" and first.frequency_hz is not None)
     for channel in channels:
         if not channel.shares_axis(first) and is_table:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TextIO
 
 from harness.formats.labels import names_axis
@@ -60,16 +60,28 @@ def sniff(file: TextIO) -> Dialect:
         for place in filled
         if 2 * sum(parse_number(row[place], decimal) is not None for row in rows) >= len(rows)
     )
-    is_headed = False
-    for number, line in enumerate(lines if numeric else ()):
-        cells = [cell for cell in split(line, delimiter) if cell]
-        is_number = [bool(c.strip("-")) and parse_number(c, decimal) is not None for c in cells]
-        leads = is_number[filled.index(numeric[0]) :][:1] == [True]
+    dialect = Dialect(delimiter, decimal, filled, numeric, ())
+    if not numeric or (first := _first_row(lines, dialect)) is None:
+        raise InputError(f"the numbers in {sample[-1].strip()[:60]!r} could not be told apart")
+    return replace(dialect, titles=tuple(lines[:first]))
+
+
+def _first_row(lines: Sequence[str], dialect: Dialect) -> int | None:
+    """Return the first line that is a row of the table, even a spoilt one."""
+    first, is_headed = None, False
+    for number, line in enumerate(lines):
+        if not (cells := [cell for cell in split(line, dialect.delimiter) if cell]):
+            continue
+        is_number = [c != "-" and parse_number(c, dialect.decimal) is not None for c in cells]
+        leads = is_number[dialect.filled.index(dialect.numeric[0]) :][:1] == [True]
         is_numbering = len(cells) > 2 and cells == [str(n) for n in range(len(cells))]
-        if (leads or is_headed) and 2 * sum(is_number) > len(numeric) and not is_numbering:
-            return Dialect(delimiter, decimal, filled, numeric, tuple(lines[:number]))
-        is_headed = len(cells) >= len(filled) and any(map(names_axis, cells))
-    raise InputError(f"the numbers in {sample[-1].strip()[:60]!r} could not be told apart")
+        if (leads or is_headed) and 2 * sum(is_number) > len(dialect.numeric) and not is_numbering:
+            first = number if first is None else first
+            if sum(is_number) >= len(dialect.numeric):
+                break
+        elif is_headed := len(cells) >= len(dialect.filled) and any(map(names_axis, cells)):
+            first = None  # What came before was another table, such as a list of events.
+    return first
 
 
 def _read_start(file: TextIO) -> tuple[list[str], list[str]]:

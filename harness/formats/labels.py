@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.formats.units import is_unit, quantity_of
 
-_NUMBER = r"[-+]?[\d.]+(?:e[-+]?\d+)?"
+_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _POSITION = re.compile(rf"\s*@ x=({_NUMBER}) y=({_NUMBER}) m", re.I)
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[(.*)\]|\{(.*)\})")
 _SEPARATOR = re.compile(r"\s*\(|\s*[/,]\s*|\s+in\s+|[\s_]+")

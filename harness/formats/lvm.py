@@ -114,7 +114,7 @@ def _recording(run: list[Segment], is_precise: bool, hints: Hints) -> Recording:
         step, start = _stated(header, "Delta_X", 0, np.nan), _stated(header, "X0", 0, 0.0)
         axis = start + step * np.arange(len(data) * is_spectrum)
     if len(axis):
-        columns.insert(0, Column("frequency" if is_spectrum else "time", axis))
+        columns.insert(0, Column("frequency", axis) if is_spectrum else Column("time", axis, "s"))
     recording = recording_from(columns, hints)
     recording.notes += dict.fromkeys(notes)
     return recording

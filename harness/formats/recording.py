@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from harness.formats.labels import name_key
 from virtual_rig.errors import InputError
 
 BLOCK_VALUES = 2_000_000
@@ -77,6 +78,14 @@ class Hints:
     columns: Sequence[str] = ()
     magnitude: Literal["db", "linear"] | None = None
     phase: Literal["deg", "rad"] | None = None
+
+
+def check_names(channels: Sequence[Channel]) -> None:
+    seen = set()
+    for channel in channels:
+        if name_key(channel.name) in seen:
+            raise InputError(f"two channels are called {channel.name!r}; give each its own name")
+        seen.add(name_key(channel.name))
 
 
 def slices(length: int, channels: int = 1) -> Iterator[slice]:

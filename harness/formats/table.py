@@ -15,6 +15,7 @@ from virtual_rig.errors import InputError
 
 _INDEX = re.compile(r"|#|n|i|id|no\.?|nr\.?|idx|index|row|line|sample(no|number|index)?|unnamed:0")
 _LONGEST_TIME_STEP = 0.02
+_SLOWEST_LIKELY_HZ = 99
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +135,10 @@ def _signals_from(
 def _rate_of(axis: Column) -> rates.Rate | None:
     if quantity_of(axis.unit) not in ("", "time"):
         return rates.Rate(np.nan, f"the time column is in {axis.unit!r}, an unknown unit of time")
-    return rates.from_times(axis.values, si_factor(axis.unit))
+    rate = rates.from_times(axis.values, si_factor(axis.unit))
+    if rate and not axis.unit and rate.hz < _SLOWEST_LIKELY_HZ:
+        return rates.Rate(np.nan, "the time column has no unit, and may be in s or ms")
+    return rate
 
 
 def _is_axis(column: Column, quantity: str) -> bool:

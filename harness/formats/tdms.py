@@ -91,7 +91,7 @@ def _columns(group: TdmsGroup, inherited: Mapping[str, Any], samples_of: Samples
         properties = {**inherited, **group.properties, **channel.properties}
         kind = channel.dtype.kind if len(channel) else "f"
         if kind == "M":
-            columns.append(Column("time", _Seconds(channel)))
+            columns.append(Column("time", _Seconds(channel), "s"))
         if kind not in "fiuc":
             continue
         unit = properties.get("unit_string") or properties.get("NI_UnitDescription")

@@ -26,7 +26,7 @@ from virtual_rig.progress import Progress, no_progress
 class Group:
     """The repeats of one survey, each with its file's name.
 
-    ``layout`` is None without positions. ``setup`` and ``simulated`` are None unless it comes from a run record.
+    ``layout`` is None without positions. ``setup`` and ``simulated`` are a run record's.
     """
 
     name: str

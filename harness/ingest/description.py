@@ -52,9 +52,9 @@ def describe(path: str | PathLike[str], options: ReadOptions | None = None) -> d
 def _described(channel: Channel) -> dict[str, Any]:
     count, finite, energy = len(channel.values), 0, 0.0
     for part in slices(count):
-        sizes = np.abs(channel.values[part] * 1.0).astype(float)
-        sizes = sizes[np.isfinite(sizes)]
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
+            sizes = np.abs(channel.values[part] * 1.0).astype(float)
+            sizes = sizes[np.isfinite(sizes)]
             finite, energy = finite + len(sizes), energy + float(sizes @ sizes)
     first = complex(channel.values[0:1][0])
     described = {

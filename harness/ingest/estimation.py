@@ -66,7 +66,8 @@ def _length(channels: Sequence[Channel]) -> int:
 def si_block(channels: Sequence[Channel], part: slice) -> np.ndarray:
     block = np.empty((len(channels), part.stop - part.start))
     for row, channel in zip(block, channels, strict=True):
-        np.multiply(channel.values[part], si_factor(channel.unit), out=row, dtype=float)
+        with np.errstate(all="ignore"):
+            np.multiply(channel.values[part], si_factor(channel.unit), out=row, dtype=float)
     return block
 
 

@@ -10,9 +10,9 @@ _LONGEST_S = 8.0
 
 def is_impact(force: np.ndarray) -> bool:
     """Say whether 1 % of the samples hold most of the energy. In random noise they hold 8 %."""
-    if not np.isfinite(force).all():
+    if not 0 < (peak := np.abs(force).max()) < np.inf:
         return False
-    energy = np.square(force - force.mean())
+    energy = np.square((force - force.mean()) / peak)
     quiet = int((1 - _PEAK_SHARE) * len(energy))
     peaks = np.partition(energy, quiet)[quiet:]
     return bool(peaks.sum() > energy.sum() / 2)

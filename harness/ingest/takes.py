@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.formats import open_recordings
-from harness.formats.labels import name_key
-from harness.formats.recording import Channel, Recording, listed
+from harness.formats.recording import Channel, Recording, check_names, listed
 from harness.formats.units import quantity_of, si_factor
 from harness.ingest.channels import complete
 from harness.ingest.estimation import (
@@ -126,7 +125,7 @@ def take_of(
             si_block(responses, slice(0, MIN_SAMPLES)),
             partial(_take_again, path, index, options),
         )
-    _check_names([channel.name for channel in responses])
+    check_names(responses)
     if any(scale.is_assumed for scale in scales):
         notes.append("units that are not stated were taken as m/s² and N")
     for quantity in {scale.quantity for scale in scales} - {ACCELERANCE}:
@@ -158,17 +157,6 @@ def _scale(*units: str) -> Scale:
     quantity = "/".join(found or assumed for found, assumed in zip(quantities, usual, strict=True))
     factor = si_factor(units[0]) / (si_factor(units[1]) if len(units) == 2 else 1)
     return Scale(quantity, factor, not all(quantities))
-
-
-def _check_names(names: Sequence[str]) -> None:
-    seen = set()
-    for name in names:
-        if name_key(name) in seen:
-            raise InputError(
-                f"two channels are called {name!r}, so could not be matched with another file's; "
-                "give each a name of its own"
-            )
-        seen.add(name_key(name))
 
 
 def _positions_m(

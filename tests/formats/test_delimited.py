@@ -46,6 +46,7 @@ def table(header, *columns, delimiter=","):
         "\ufeff" + CLEAN,
         "Canister 7, run 2\n2027-01-02 10:15\nSample rate: 5120 Hz\n\n" + CLEAN,
         "sep=;\nOperator;A;\nSamples;80;\n;;\n" + EUROPEAN,
+        "Event,Text,Time\n1,started,0\n\n" + CLEAN,
         "# " + HEADER + ROWS.replace(",", " "),
         "time_s,force_N,accel_1_m_s2\n" + ROWS,
         "Time,Force,Accel 1\ns,N,m/s^2\n" + ROWS,
@@ -56,7 +57,7 @@ def table(header, *columns, delimiter=","):
         "," + HEADER + "".join(f"{n},{row}\n" for n, row in enumerate(ROWS.split())),
         HEADER + re.sub(r"(?m)^0", "2027-01-02 10:15:00", ROWS),
     ],
-    ids=range(30),
+    ids=range(31),
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(read, saved, text):
     force, response = read(saved(text)).channels
@@ -152,6 +153,7 @@ def test_a_broken_table_gets_its_file_and_cause(read, saved, text, message):
     [
         ("Sample rate,2560\n" + CLEAN, "2560 Hz by the header's Sample rate but 5120 Hz"),
         (HEADER + "\n".join(ROWS.split()[:30] + ROWS.split()[35:]), "gap or jump"),
+        (table("time,force", np.arange(80) / 5.12, VALUES[:, 0]), "s or ms"),
         ("dt = 0.000020\n" + table("force,S1", *VALUES.T), "too few digits"),
     ],
 )
