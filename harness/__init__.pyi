@@ -4,6 +4,7 @@ from .detection import Example as Example
 from .detection import Finding as Finding
 from .detection import Survey as Survey
 from .detection import Truth as Truth
+from .ingest.export import convert as convert
 from .result import Result as Result
 from .runner import run as run
 from .scenario import load_scenario as load_scenario

@@ -13,7 +13,6 @@ import numpy as np
 from harness.campaign.checked import CheckedSurvey, check_repeats, compare
 from harness.campaign.provenance import detector_entries, versions
 from harness.campaign.summary import blind_spots
-from harness.detection import Survey
 from harness.detectors import DEFAULT_DETECTORS
 from harness.ingest import Group, Paths, ReadOptions, read_comparison
 from harness.record.entries import Header
@@ -70,9 +69,7 @@ def analyze(
         band_hz, checked = baselines[id(before)]
         if not checked.problems:
             preparer.prepare(checked.survey, len(after.repeats), None if band else before.setup)
-        problems, findings = compare(
-            preparer.detectors, checked, _check(after, band_hz, checked.survey)
-        )
+        problems, findings = compare(preparer.detectors, checked, _check(after, band_hz, checked))
         outcome, reason = judge_trial(None, problems, findings)
         trials.append(
             TrialResult(
@@ -105,7 +102,7 @@ def analyze(
 
 
 def _check(
-    group: Group, band_hz: tuple[float, float], baseline: Survey | None = None
+    group: Group, band_hz: tuple[float, float], baseline: CheckedSurvey | None = None
 ) -> CheckedSurvey:
     repeats = [
         replace(r, problems=tuple(replace(p, message=f"{p.message} ({name})") for p in r.problems))

@@ -1,5 +1,6 @@
 """The one way to a bench file's hardware. Commands, Python and pytest all come through here."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -52,6 +53,8 @@ def connected(
         return
     assert operator is not None
     _refuse_simulation()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        raise RigError("a physical bench has one canister, so refuses parallel tests; drop -n")
     daq = Daq(bench, len(setup.sensors), setup.measurement.true_rate_hz)
     daq.connect()
     yield Station(daq, operator, seed, guard=_refuse_simulation)

@@ -11,6 +11,7 @@ from harness.bench.wiring import INPUT_RANGE_V, BenchFile
 from harness.measurement import Frf, Problem
 from harness.result import Check
 from harness.setup import MeasurementSettings, Setup
+from harness.signal.excitation import steady_samples
 from harness.validity import examine
 
 CHECK_S = 10.0
@@ -155,7 +156,9 @@ def _measure(
     for repeat in range(_FIRST_NUMBER + number, _FIRST_NUMBER + number + repeats):
         blocks.clear()
         station.measure(settings, repeat, lambda block: blocks.append(block.copy()), "rig check")
-        examined = examine(blocks, settings.true_rate_hz, station.daq.channels[1:])
+        examined = examine(
+            blocks, settings.true_rate_hz, station.daq.channels[1:], steady=steady_samples(settings)
+        )
         if examined.problems:
             raise SpoiledMeasurement(examined.problems[0])
         frfs.append(examined.frf)

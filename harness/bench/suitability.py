@@ -59,6 +59,8 @@ def _objections(scenario: Scenario, bench: BenchFile) -> Iterator[tuple[Place, s
         if case.sensors or (case.sweep and case.sweep.setting != "count"):
             key = "sensors" if case.sensors else "sweep"
             yield (*at, key), "all trials share one baseline, so must be measured alike"
+        for key in {"drift_scale", "noise_scale"} & case.model_fields_set:
+            yield (*at, key), f"a bench brings its own drift and noise; remove {key}"
         if any(fault.during == "baseline" for fault in case.faults):
             yield (*at, "faults"), "all trials share one baseline, so it can have no faults"
         if bench.simulated:

@@ -13,6 +13,8 @@ from harness.bench.wiring import BenchFile, built_in_benches, load_bench
 from harness.detection import Survey
 from harness.measurement import Problem
 from harness.setup import Setup
+from virtual_rig.as_built import Specimen
+from virtual_rig.progress import Progress
 from virtual_rig.rig import VirtualRig
 from virtual_rig.spectra import draw_spectra
 
@@ -49,6 +51,11 @@ class VirtualOperator:
 
     def will_measure_again(self, problems: Sequence[Problem]) -> bool:
         return self.person is not None and self.person.will_measure_again(problems)
+
+
+def build_models(setup: Setup, progress: Progress) -> None:
+    """Have a user's model built once and in view, not by every worker."""
+    Specimen(setup.protocol, 0, np.array(setup.positions_m), setup.model, progress=progress)
 
 
 def build_rig(setup: Setup, seed: int, bench: BenchFile | None = None) -> VirtualRig:

@@ -87,7 +87,7 @@ class Acceptance:
                     survey_names(trial)[1],
                     replace(loadings(trial)[1], survey=trial.seed),
                 )
-                inspection = surveyor.take(name, self.setup, loading, baseline.survey)
+                inspection = surveyor.take(name, self.setup, loading, baseline)
                 result = finished[trial.number] = conclude(trial, detectors, baseline, inspection)
                 result.baseline, result.inspection = SHARED_BASELINE, name
                 folder.add_trial(result, {})

@@ -8,7 +8,6 @@ from harness.bench.ni_errors import SpoiledMeasurement
 from harness.bench.station import Station
 from harness.bench.steps import Loading
 from harness.campaign.checked import CheckedSurvey, check_repeats
-from harness.detection import Survey
 from harness.measurement import Frf, Repeat
 from harness.record.entries import RepeatEntry
 from harness.record.journal import Journal
@@ -29,7 +28,7 @@ class Surveyor:
     progress: Progress = no_progress
 
     def take(
-        self, name: str, setup: Setup, loading: Loading, baseline: Survey | None = None
+        self, name: str, setup: Setup, loading: Loading, baseline: CheckedSurvey | None = None
     ) -> CheckedSurvey:
         """Measure until the survey is valid or the operator gives up."""
         while True:

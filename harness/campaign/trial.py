@@ -6,9 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.bench.steps import Loading
-from harness.bench.virtual import build_rig, draw_survey, virtual_station
+from harness.bench.virtual import build_models, build_rig, draw_survey, virtual_station
 from harness.campaign.checked import CheckedSurvey, check_whole, compare
 from harness.detection import Detector, Survey, Truth
+from harness.invariants import first_breach
 from harness.measurement import Frf
 from harness.record.entries import RepeatEntry
 from harness.record.journal import Journal
@@ -29,6 +30,7 @@ Prepared = Mapping[Setup, Mapping[str, Detector]]
 def prepare_for(
     scenario: Scenario, choices: Sequence[Choice], workers: Workers, progress: Progress
 ) -> Prepared:
+    build_models(scenario.cases[0].setup, progress)
     setups = dict.fromkeys(case.prepared_for for case in scenario.cases)
     is_trained_again = len(setups) > 1 or scenario.settings.leak_control
     has_samples = scenario.settings.fidelity == "samples"
@@ -62,6 +64,10 @@ def conclude(
     truth, case = Truth(trial.damage), trial.case
     problems, findings = compare(detectors[case.prepared_for], baseline, inspection)
     outcome, reason = judge_trial(truth, problems, findings, expects_invalid=case.expects_invalid)
+    if inspection and outcome in ("pass", "fail") and not problems:
+        deciding = next(iter(detectors[case.prepared_for].values()))
+        if breach := first_breach(case.invariants, deciding, baseline.survey, inspection.survey):
+            outcome, reason = "fail", breach
     return TrialResult(
         number=trial.number,
         case=case.name,
@@ -119,7 +125,7 @@ class SimulatedTrials:
             baseline, inspection = surveyor.take(names[0], setup, before), None
             if not baseline.problems:
                 surveyor = replace(surveyor, temperature_c=after.temperature_c)
-                inspection = surveyor.take(names[1], setup, after, baseline.survey)
+                inspection = surveyor.take(names[1], setup, after, baseline)
         return conclude(trial, self.detectors, baseline, inspection)
 
     def _draw(self, trial: Trial, journal: Journal | None) -> TrialResult:
@@ -132,9 +138,7 @@ class SimulatedTrials:
                     setup=trial.case.prepared_for, temperature_c=loading.temperature_c
                 )
                 _save(journal, name, survey, entry)
-            checked.append(
-                check_whole(survey, setup.band_hz, checked[0].survey if checked else None)
-            )
+            checked.append(check_whole(survey, setup.band_hz, checked[0] if checked else None))
         return conclude(trial, self.detectors, *checked)
 
 

@@ -13,6 +13,7 @@ from harness.ingest.options import ReadOptions
 from virtual_rig.yaml_file import YamlFile
 
 _SETTINGS_SUFFIXES = (".yaml", ".yml")
+_MAIN_COLUMNS = ("name", "unit", "kind", "samples", "rate_hz", "range_hz", "rms", "force")
 
 
 def check(
@@ -34,7 +35,7 @@ def check(
     json
         Print JSON instead of text.
     """
-    understood = _understand(file, reading or ReadOptions())
+    understood = _understand(file, reading or ReadOptions(), in_full=json)
     if json:
         sys.stdout.write(json_format.dumps(understood, indent=1) + "\n")
     else:
@@ -42,7 +43,7 @@ def check(
     return 3 if understood.get("problems") else 0
 
 
-def _understand(file: str, reading: ReadOptions) -> dict[str, Any]:
+def _understand(file: str, reading: ReadOptions, *, in_full: bool) -> dict[str, Any]:
     from harness.bench import built_in_benches, load_bench
     from harness.bench.suitability import check_suits, estimate_work
     from harness.scenario import load_scenario
@@ -64,7 +65,12 @@ def _understand(file: str, reading: ReadOptions) -> dict[str, Any]:
 
     from harness.ingest import describe
 
-    return describe(file, reading)
+    described = describe(file, reading)
+    if not in_full:
+        described["channels"] = [
+            {key: channel.get(key) for key in _MAIN_COLUMNS} for channel in described["channels"]
+        ]
+    return {key: value for key, value in described.items() if in_full or value}
 
 
 def _is_bench(path: Path) -> bool:

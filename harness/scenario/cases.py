@@ -1,19 +1,23 @@
 """Cases with their names resolved, and the trials that a seed draws from them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from harness.invariants import Invariant
 from harness.scenario.schema import DamageEntry, FaultEntry
 from harness.setup import Setup
-from virtual_rig.canister.damage import MODES, ROD_MODES, Damage, check_damage
+from virtual_rig.canister.damage import MODES, ROD_MODES, Damage
+from virtual_rig.canister.drawings import Drawings
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
 from virtual_rig.streams import derive_seed, stream
 
 DRAWS = ("random", "random_block", "under_sensor")
 """Words in place of a cell: any cell, a 2 x 2 block, or a cell that has a sensor."""
+_MAX_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Case:
     damage: tuple[DamageEntry, ...] = ()
     faults: tuple[FaultEntry, ...] = ()
     expects_invalid: bool = False
+    invariants: tuple[Invariant, ...] = ()
     swept: tuple[str, str, float] | None = None
     """The case that was swept, the setting and its value here."""
 
@@ -46,18 +51,30 @@ class Trial:
     damage: tuple[Damage, ...]
 
 
-def draw_trials(cases: Sequence[Case], layout: Layout, seed: int) -> Iterator[Trial]:
+def draw_trials(cases: Sequence[Case], drawings: Drawings, seed: int) -> Iterator[Trial]:
     """A trial depends on the seed, its case's name and its place in that case alone."""
     number = 0
     for case in cases:
         for index in range(case.trials):
             number += 1
             trial_seed = derive_seed(seed, "trial", case.name, index)
-            damage = draw_damage(case.damage, layout, case.setup, stream(trial_seed, "damage"))
+            damage = draw_damage(case.damage, drawings, case.setup, stream(trial_seed, "damage"))
             yield Trial(number, case, index, trial_seed, damage)
 
 
 def draw_damage(
+    entries: Sequence[DamageEntry], drawings: Drawings, setup: Setup, rng: np.random.Generator
+) -> tuple[Damage, ...]:
+    """Draw again until the model can have the damage, such as six rods in a 36-rod assembly."""
+    is_drawn = any(e.mode == "random" or set(e.cell) & set(DRAWS) for e in entries)
+    for _ in range(_MAX_DRAWS if is_drawn else 0):
+        damage = _draw_once(entries, drawings.layout, setup, rng)
+        with suppress(InputError):
+            return drawings.check(damage)
+    return drawings.check(_draw_once(entries, drawings.layout, setup, rng))
+
+
+def _draw_once(
     entries: Sequence[DamageEntry], layout: Layout, setup: Setup, rng: np.random.Generator
 ) -> tuple[Damage, ...]:
     """Drawn cells differ from each other and from the named ones."""
@@ -71,7 +88,7 @@ def draw_damage(
             groups = 1 if counts_rods else entry.count
             cells = _draw_cells(word, groups, taken, layout, setup, rng)
             damage += [Damage(cell, mode, entry.count if counts_rods else 1) for cell in cells]
-    return check_damage(damage, layout)
+    return tuple(damage)
 
 
 def _draw_cells(

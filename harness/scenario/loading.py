@@ -19,9 +19,9 @@ from harness.scenario.schema import (
     Point,
     ScenarioFile,
 )
-from harness.scenario.sweeps import sweep_case
+from harness.scenario.sweeps import sweep_case, vary
 from harness.setup import MAX_SENSORS, Setup
-from virtual_rig.canister.drawings import load_drawings
+from virtual_rig.canister.drawings import Drawings, load_drawings
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
 from virtual_rig.protocols import PROTOCOLS, Protocol
@@ -35,7 +35,7 @@ class Scenario:
 
     source: YamlFile
     settings: ScenarioFile
-    layout: Layout
+    drawings: Drawings
     cases: tuple[Case, ...]
     detectors: tuple[DetectorEntry, ...]
 
@@ -44,11 +44,15 @@ class Scenario:
         return self.settings.name
 
     @property
+    def layout(self) -> Layout:
+        return self.drawings.layout
+
+    @property
     def trial_count(self) -> int:
         return sum(case.trials for case in self.cases)
 
     def trials(self, seed: int) -> Iterator[Trial]:
-        return draw_trials(self.cases, self.layout, seed)
+        return draw_trials(self.cases, self.drawings, seed)
 
     def trials_behind(self, rate: str) -> int:
         """Return how many trials count towards a rate that ``require`` can name."""
@@ -100,7 +104,7 @@ class _Reader:
                         ("cases", index), f"two cases are named {case.name!r}; rename one"
                     )
         scenario = Scenario(
-            self.source, self.settings, self.layout, tuple(cases.values()), self._detectors()
+            self.source, self.settings, self.drawings, tuple(cases.values()), self._detectors()
         )
         if scenario.trial_count > MAX_TRIALS:
             raise self.source.error(("cases",), f"more than the limit of {MAX_TRIALS:,} trials")
@@ -108,6 +112,10 @@ class _Reader:
             if not scenario.trials_behind(rate):
                 kind = "healthy" if rate == "false_calls" else "damaged"
                 raise self.source.error(("require", rate), f"{rate} needs a {kind} case; add one")
+        if self.settings.require and any(case.invariants for case in scenario.cases):
+            raise self.source.error(
+                ("require",), "invariants must hold in every trial; remove them, or require"
+            )
         if self.settings.fidelity == "spectra":
             self._check_spectra_suffice()
         return scenario
@@ -144,13 +152,13 @@ class _Reader:
         return protocol.model_copy(update=changes)
 
     def _band_hz(self) -> tuple[float, float]:
-        driven_hz = self.settings.measurement.high_hz
-        low, high = self.settings.band_hz or (0.0, driven_hz)
-        if not low + 20 <= high <= driven_hz:
+        top_hz = min(self.settings.measurement.high_hz, self.drawings.max_frequency_hz)
+        low, high = self.settings.band_hz or (0.0, top_hz)
+        if not low + 20 <= high <= top_hz:
             raise self.source.error(
                 ("band_hz",),
                 f"band_hz is {low:g} to {high:g}; give [low, high], at least 20 Hz apart and "
-                f"within the drive's 0 to {driven_hz:g} Hz",
+                f"within the 0 to {top_hz:g} Hz that both the drive and the model cover",
             )
         return low, high
 
@@ -192,12 +200,17 @@ class _Reader:
             damage=tuple(self._damage(d, (*at, "damage", i)) for i, d in enumerate(entry.damage)),
             faults=tuple(entry.faults),
             expects_invalid=entry.expect == "invalid",
+            invariants=tuple(entry.invariants),
         )
+        for setting in ("drift_scale", "noise_scale"):
+            if (scale := getattr(entry, setting)) is not None:
+                with self.source.at(*at, setting):
+                    case = vary(case, setting, scale)
         with self.source.at(*at, "sweep"):
             cases = sweep_case(case, entry.sweep) if entry.sweep else [case]
         for case in cases:
             with self.source.at(*at, "damage"):
-                self.drawings.check(draw_damage(case.damage, self.layout, case.setup, stream(0)))
+                draw_damage(case.damage, self.drawings, case.setup, stream(0))
             for index, fault in enumerate(case.faults):
                 with self.source.at(*at, "faults", index):
                     _check_fault(fault, case.setup)
@@ -225,6 +238,7 @@ class _Reader:
         }
         for index, case in enumerate(settings.cases):
             needs_samples["cases", index, "faults"] = bool(case.faults)
+            needs_samples["cases", index, "invariants"] = "common_scale" in case.invariants
         for place, needed in needs_samples.items():
             if needed:
                 raise self.source.error(

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from harness.invariants import Invariant
 from harness.setup import MeasurementSettings
 from virtual_rig.canister.damage import Mode
 from virtual_rig.faults import Fault
@@ -76,6 +77,9 @@ class CaseEntry(Settings):
     expect: Literal["verdict", "invalid"] = "verdict"
     sensors: Sensors | None = None
     temperature_c: Temperature | None = None
+    drift_scale: Annotated[float, Field(ge=0, le=5)] | None = None
+    noise_scale: Scale | None = None
+    invariants: list[Invariant] = []
     sweep: Sweep | None = None
 
 

@@ -16,7 +16,7 @@ def sweep_case(case: Case, sweep: Sweep) -> list[Case]:
     setting = sweep.setting
     return [
         replace(
-            _vary(case, setting, value),
+            vary(case, setting, value),
             name=f"{case.name}, {setting} {value:g}",
             swept=(case.name, setting, value),
         )
@@ -24,7 +24,7 @@ def sweep_case(case: Case, sweep: Sweep) -> list[Case]:
     ]
 
 
-def _vary(case: Case, setting: str, value: float) -> Case:
+def vary(case: Case, setting: str, value: float) -> Case:
     """Detectors are prepared again for what an inspector chooses, and not for what befalls them."""
     setup, protocol = case.setup, case.setup.protocol
     if setting == "temperature_c":

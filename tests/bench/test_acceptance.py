@@ -192,6 +192,16 @@ class TestStoredBaseline:
 
 
 class TestPhysicalBench:
+    @pytest.fixture(autouse=True)
+    def _not_in_parallel(self, monkeypatch):
+        monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+
+    def test_it_refuses_parallel_tests(self, short_scenario, write_bench, tmp_path, monkeypatch):
+        monkeypatch.setenv("PYTEST_XDIST_WORKER", "gw0")
+
+        with pytest.raises(RigError, match="parallel tests"):
+            run(short_scenario(), bench=write_bench(simulated=False), out=tmp_path)
+
     def test_without_hardware_it_exits_3_and_never_simulates(
         self, cli, short_scenario, write_bench, tmp_path
     ):

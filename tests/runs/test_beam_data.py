@@ -1,11 +1,12 @@
 """Measured FRFs of de Sousa and Machado (2024), doi:10.5281/zenodo.8081690."""
 
-import json
 import zipfile
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+
+from harness import analyze
 
 LOSSES = ("2.96", "5.92", "8.87")
 
@@ -22,23 +23,19 @@ def beams(shared_data, tmp_path_factory):
     }
 
 
-def test_rmse_separates_damaged_beams_from_healthy_ones(cli, beams, tmp_path):
-    aucs, false_calls = [], []
-    for split in range(3):
+def test_rmse_separates_damaged_beams_from_healthy_ones(beams):
+    aucs, false_calls, states = [], [], ("healthy", *LOSSES)
+    for split in range(8):
         before, after = np.split(np.random.default_rng(split).permutation(40) + 1, 2)
-        states = ("healthy", *LOSSES)
-        answer = cli(
-            "analyze", "--each", "--detector", "rmse", "--out", tmp_path / str(split),
-            "--baseline", *(beams["healthy"][number] for number in before),
-            "--inspection", *(beams[state][number] for state in states for number in after),
-        )  # fmt: skip
-        trials = json.loads((tmp_path / str(split) / "result.json").read_bytes())["trials"]
-        found = {trial["case"]: trial["findings"]["rmse"] for trial in trials}
+        baseline = [beams["healthy"][number] for number in before]
+        inspections = [beams[state][number] for state in states for number in after]
+        result = analyze(baseline, inspections, each=True, detector="rmse")
+        found = {trial.case: trial.findings["rmse"] for trial in result.trials}
         healthy, *damaged = ([found[beams[s][number].name] for number in after] for s in states)
-        assert answer.status == 1
-        false_calls += [finding["damaged"] for finding in healthy]
+        assert result.exit_status == 1
+        false_calls += [finding.damaged for finding in healthy]
         labels = [False] * 20 + [True] * 20
-        aucs.append([roc_auc_score(labels, [f["score"] for f in healthy + d]) for d in damaged])
+        aucs.append([roc_auc_score(labels, [f.score for f in healthy + d]) for d in damaged])
 
     lightest, *heavier = np.mean(aucs, axis=0)
     assert lightest > 0.75

@@ -175,3 +175,11 @@ def test_check_says_when_a_requirement_can_never_be_met(cli, write_yaml, trials,
 def test_each_built_in_scenario_is_valid_and_listed(cli, name):
     assert load_scenario(name).name == name
     assert name in cli("list").out
+
+
+def test_damage_is_drawn_only_among_the_cells_that_can_have_it(write_yaml):
+    scenario = load_scenario(write_yaml(damaged("{cell: random, mode: missing_rods, count: 9}")))
+
+    cells = {next(scenario.trials(seed)).damage[0].cell for seed in range(40)}
+
+    assert len(cells) == 5  # The assemblies with 36 rods.
