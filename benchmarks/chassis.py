@@ -9,6 +9,7 @@ import sys
 import time
 import tracemalloc
 from contextlib import contextmanager
+from functools import partial
 
 import nidaqmx
 import numpy as np
@@ -68,6 +69,15 @@ def streamed(channels, block, *, minutes=1, each_minute=lambda: None, **options)
             each_minute()
 
 
+def only_reading(channels, block, **options):
+    """The output repeats ten seconds of drive by itself."""
+    with tasks(channels, AcquisitionType.CONTINUOUS, **options) as (ai, ao):
+        reader, samples = AnalogMultiChannelReader(ai.in_stream), np.empty((channels, block))
+        ao.write(DRIVE_V[: 10 * RATE_HZ], auto_start=True)
+        for _ in range(RECORD // block):
+            reader.read_many_sample(samples, block)
+
+
 def report(label, seconds, reference=None):
     against = f"{seconds / reference:6.2f} x oaconvolve" if reference else ""
     print(f"{label:52}{seconds:7.3f} s {60 / seconds:6.0f} x real time {against}")
@@ -86,7 +96,13 @@ def in_process():
         }.items():
             report(label, best_seconds(job), reference)
     with VirtualRig(sensors=FIFTEEN_SENSORS):
-        report("16 channels, streamed in 512", best_seconds(lambda: streamed(16, 512)))
+        in_small_blocks("")
+
+
+def in_small_blocks(route, **options):
+    for label, job in (("reads", only_reading), ("reads and writes", streamed)):
+        seconds = best_seconds(partial(job, 16, 512, **options), 3)
+        report(f"16 channels, {label} of 512{route}", seconds)
 
 
 def over_grpc():
@@ -98,10 +114,9 @@ def over_grpc():
         try:
             with grpc.insecure_channel(server.stdout.readline().split()[-1].decode()) as channel:
                 options = nidaqmx.GrpcSessionOptions(channel, "")
-                seconds = best_seconds(lambda: streamed(16, 512, grpc_options=options), 2)
+                in_small_blocks(", over gRPC", grpc_options=options)
         finally:
             server.terminate()
-    report("16 channels, streamed in 512, over gRPC", seconds)
 
 
 def one_hour():

@@ -90,6 +90,20 @@ def test_tasks_without_a_trigger_do_not_start_together(lab):
     assert len(lags) > 1
 
 
+@pytest.mark.parametrize("clock", ["fast", "wall"])
+def test_a_callback_may_stop_its_own_task(make_lab, clock):
+    with make_lab(clock=clock) as lab:
+        inputs, calls = lab.inputs(), threading.Semaphore(0)
+        inputs.register_every_n_samples_acquired_into_buffer_event(
+            250, lambda *_: inputs.stop() or calls.release()
+        )
+        inputs.start()
+
+        assert calls.acquire(timeout=20)
+        assert inputs.is_task_done()
+        assert not calls.acquire(timeout=0.1)
+
+
 def test_an_exception_in_a_callback_is_logged_and_the_task_goes_on(lab, caplog):
     inputs = lab.inputs()
     inputs.register_every_n_samples_acquired_into_buffer_event(1000, lambda *_: 1 / 0)

@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import sys
+from contextlib import suppress
 
 import nidaqmx
 import numpy as np
@@ -43,14 +44,12 @@ def test_outside_the_rig_nidaqmx_is_its_own_again():
         simulated = type(System.local()._interpreter)
 
     assert not is_rig_active()
-    try:
+    with suppress(nidaqmx.errors.DaqNotFoundError):  # Where NI's driver is not installed.
         assert not isinstance(System.local()._interpreter, simulated)
-    except nidaqmx.errors.DaqNotFoundError:
-        pass
 
 
 def test_a_rig_that_is_never_entered_does_not_import_nidaqmx():
-    code = "import sys, virtual_rig; virtual_rig.VirtualRig().load([]); print('nidaqmx' in sys.modules)"
+    code = "import sys, virtual_rig as v; v.VirtualRig().load([]); print('nidaqmx' in sys.modules)"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 

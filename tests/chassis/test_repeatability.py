@@ -17,21 +17,23 @@ FAULTS = [
 sizes = st.lists(st.integers(50, 5000), min_size=1, max_size=4)
 
 
-def streamed(make_lab, reads, writes, lock, faults):
+def streamed(make_lab, reads, writes, lock=True, faults=(), output_factor=1):
     with make_lab(protocol="blind", seed=3) as lab:
         lab.rig.inject(faults)
-        drive_v, writes = lab.noise(6), cycle(writes)
-        inputs, output = lab.inputs(), lab.output(regenerate=False)
-        output.out_stream.output_buf_size = 2 * SAMPLES
+        drive_v, writes = lab.noise(6 * output_factor), cycle(writes)
+        inputs, output = lab.inputs(), lab.output(None, 5120 * output_factor, regenerate=False)
+        output.out_stream.output_buf_size = 2 * SAMPLES * output_factor
         written, read, blocks = next(writes), 0, []
         lab.start(inputs, output, drive_v[:written], lock=lock)
-        for size in cycle(reads):
-            while written < read + size + 10:
+        reads = cycle(reads)
+        while read < SAMPLES:
+            size = next(reads)
+            while written < (read + size) * output_factor + 10:
                 written += output.write(drive_v[written : written + next(writes)])
             blocks.append(lab.read(inputs, size))
-            if (read := read + size) >= SAMPLES:
-                volts_per_si = lab.rig.calibration * 1e-3 / [1, 9.80665, 9.80665]
-                return np.hstack(blocks)[:, :SAMPLES] * volts_per_si[:, None] / (10.2 / 2**24)
+            read += size
+    volts_per_si = lab.rig.calibration * 1e-3 / [1, 9.80665, 9.80665]
+    return np.hstack(blocks)[:, :SAMPLES] * volts_per_si[:, None] / (10.2 / 2**24)
 
 
 @given(reads=sizes, writes=sizes, lock=st.booleans(), faults=st.sampled_from([[], FAULTS]))
@@ -39,6 +41,14 @@ def test_samples_agree_within_a_step_however_calls_are_split(make_lab, reads, wr
     whole = streamed(make_lab, [SAMPLES], [SAMPLES + 100], lock, faults)
 
     split = streamed(make_lab, reads, writes, lock, faults)
+
+    assert np.abs(split - whole).max() < 1.001
+
+
+def test_a_faster_output_that_is_fed_just_in_time_gives_the_same_samples(make_lab):
+    whole = streamed(make_lab, [SAMPLES], [5 * SAMPLES + 500], output_factor=5)
+
+    split = streamed(make_lab, [1000], [5010, 4990], output_factor=5)
 
     assert np.abs(split - whole).max() < 1.001
 

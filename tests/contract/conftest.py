@@ -1,6 +1,5 @@
 """One suite for three backends: the rig in process, the rig over gRPC, and ``--bench FILE``."""
 
-import os
 import time
 from contextlib import ExitStack
 
@@ -21,8 +20,8 @@ LONGEST_DRIVE = 2 * RATE_HZ
 
 def pytest_generate_tests(metafunc):
     if "daq" in metafunc.fixturenames:
-        bench = metafunc.config.getoption("--bench", default=None)
-        metafunc.parametrize("daq", ["bench"] if bench else ["process", "grpc"], indirect=True)
+        has_bench = metafunc.config.getoption("--bench") not in (None, "virtual")
+        metafunc.parametrize("daq", ["bench"] if has_bench else ["process", "grpc"], indirect=True)
 
 
 class Daq:
@@ -129,8 +128,8 @@ class Daq:
 
 
 @pytest.fixture(scope="session")
-def contract_bench(pytestconfig):
-    return load_bench(pytestconfig.getoption("--bench", default=None) or "rehearsal")
+def contract_bench(bench_file):
+    return bench_file or load_bench("rehearsal")
 
 
 @pytest.fixture
@@ -150,8 +149,8 @@ def daq(request, contract_bench, monkeypatch):
                 )
             else:
                 stack.enter_context(rig)
-        elif "PYTEST_XDIST_WORKER" in os.environ or is_rig_active():
-            pytest.fail("a physical bench takes one process, and no virtual rig", pytrace=False)
+        elif is_rig_active():
+            pytest.fail("a virtual rig is active, so nothing would reach the bench", pytrace=False)
         else:
             wait = time.sleep
         daq = Daq(bench, wait, options)

@@ -205,6 +205,16 @@ def test_an_output_calls_back_as_its_buffer_empties(daq):
     assert all(calls.acquire(timeout=20) for _ in range(4))
 
 
+def test_an_event_is_registered_once_and_for_its_own_direction(daq, refused):
+    task = daq.inputs()
+    task.register_done_event(lambda *_: 0)
+
+    with refused(-200950):
+        task.register_done_event(lambda *_: 0)
+    with refused(-200980):
+        task.register_every_n_samples_transferred_from_buffer_event(1000, lambda *_: 0)
+
+
 def test_the_buffer_must_be_a_multiple_of_the_callback_interval(daq, refused):
     task = daq.inputs()
     task.in_stream.input_buf_size = 10_000

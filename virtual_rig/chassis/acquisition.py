@@ -19,6 +19,10 @@ from virtual_rig.instruments.white_noise import BLOCK
 MAX_BUFFER_SAMPLES = 2**29
 """Over all channels: 2 GiB."""
 
+_READ_POSITION = ni.ReadRelativeTo.CURRENT_READ_POSITION.value
+_FIRST = ni.ReadRelativeTo.FIRST_SAMPLE.value
+_MOST_RECENT = ni.ReadRelativeTo.MOST_RECENT_SAMPLE.value
+
 
 class Acquisition(Run):
     chain: SignalChain
@@ -48,11 +52,7 @@ class Acquisition(Run):
 
     def next_read(self) -> int:
         """Return the sample at which a read would start."""
-        origins = {
-            ni.ReadRelativeTo.CURRENT_READ_POSITION.value: self.position,
-            ni.ReadRelativeTo.FIRST_SAMPLE.value: 0,
-            ni.ReadRelativeTo.MOST_RECENT_SAMPLE.value: self.acquired,
-        }
+        origins = {_READ_POSITION: self.position, _FIRST: 0, _MOST_RECENT: self.acquired}
         if self.settings.relative_to not in origins:
             raise not_simulated("Reading relative to a reference trigger")
         return origins[self.settings.relative_to] + self.settings.offset

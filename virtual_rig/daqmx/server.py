@@ -39,7 +39,7 @@ def serving(chassis: Chassis, host: str, port: int) -> Iterator[str]:
             port = server.add_insecure_port(f"{host}:{port}")
         except RuntimeError:
             raise RigError(
-                f"cannot listen on {host}:{port}; the port is taken, or the host is not this machine"
+                f"cannot listen on {host}:{port}; the port is taken, or it is not this machine"
             ) from None
 
         def watch() -> None:

@@ -41,6 +41,7 @@ class Service:
         self.interpreter = _RemoteInterpreter(chassis)
         self._clock = chassis.clock
         self._users: dict[int, set[Peer]] = defaultdict(set)
+        self._heard: set[Peer] = set()
         self._calls = {name.replace("_", ""): (name, p) for name, p in driver_calls().items()}
 
     def handler(self) -> grpc.GenericRpcHandler:
@@ -60,17 +61,18 @@ class Service:
         return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
     def free_orphans(self, connected: Callable[[], set[Peer]]) -> None:
-        """Clear the tasks whose every client has gone."""
+        """Clear the tasks whose every client has gone. One that has just called is still there."""
         with self._clock:
-            before = {handle: set(peers) for handle, peers in self._users.items()}
-        alive = connected() if before else set()
+            silent = set().union(*self._users.values()) - self._heard
+            self._heard = set()
+        gone = silent - connected() if silent else silent
         with self._clock:
-            for handle, peers in before.items():
-                self._users[handle] -= peers - alive
-                if not self._users[handle] or handle not in self.interpreter.tasks:
+            for handle in list(self._users):
+                self._users[handle] -= gone
+                if not self._users[handle] and handle in self.interpreter.tasks:
+                    self.interpreter.clear_task(handle)
+                if handle not in self.interpreter.tasks:
                     del self._users[handle]
-                    if handle in self.interpreter.tasks:
-                        self.interpreter.clear_task(handle)
 
     def _answer(self, rpc: str, reply: Any, request: Any, context: Any) -> Any:
         special = {
@@ -140,6 +142,7 @@ class Service:
             if handle is None:
                 raise DaqError("Task specified is invalid or does not exist.", Code.INVALID_TASK)
             self._users[handle].add(peer)
+            self._heard.add(peer)
             return handle
 
     def _create_task(self, request: Any, context: Any) -> Fields:

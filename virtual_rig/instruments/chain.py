@@ -105,7 +105,8 @@ class SignalChain:
         return counts
 
     def _look_ahead(self, start: int, stop: int) -> np.ndarray:
-        known = max(stop, self._drive.known_until()) - start
+        known_until = self._drive.known_until()
+        known = max(stop, known_until) - start
         stop = start + int(min(known, LONG_HOP if known > 2 * SHORT_HOP else SHORT_HOP))
         first = start - tap_count(self._rate_hz)
         if self._coil_force.stop < first:
@@ -115,6 +116,8 @@ class SignalChain:
             self._coil_force.append(self._setup.amplifier.coil_force_n(drive_v))
         self._coil_force.forget_before(first)
         force_n = self._coil_force.read(first, stop)
+        if known_until < stop:  # A faster output is filtered with samples not yet written.
+            self._coil_force.forget_from(int(known_until))
         if force_n.min() == force_n.max():
             return np.zeros((len(self._inputs), stop - start), np.float32)
         signal = self._convolver.filter(force_n)

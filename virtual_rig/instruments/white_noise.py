@@ -24,7 +24,8 @@ class WhiteNoise:
         self._seed, self._name = seed, name
         self._rms = rms.astype(np.float32)[:, None]
         self._bits: np.random.BitGenerator | None = None
-        self._number, self._block = -1, np.empty(0)
+        self._number = -1
+        self._block: np.ndarray = np.empty(0)
 
     def samples(self, start: int, stop: int) -> np.ndarray:
         """Return (channel, sample), for stretches in order that each lie within one ``BLOCK``."""
