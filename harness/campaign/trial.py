@@ -32,14 +32,11 @@ def prepare_for(
 ) -> Prepared:
     build_models(scenario.cases[0].setup, progress)
     setups = dict.fromkeys(case.prepared_for for case in scenario.cases)
-    is_trained_again = len(setups) > 1 or scenario.settings.leak_control
-    has_samples = scenario.settings.fidelity == "samples"
-    return {
-        s: prepare(
-            choices, s, workers, progress, copy_own=is_trained_again, has_samples=has_samples
-        )
-        for s in setups
+    options = {
+        "copy_own": len(setups) > 1 or scenario.settings.leak_control,
+        "has_samples": scenario.settings.fidelity == "samples",
     }
+    return {setup: prepare(choices, setup, workers, progress, **options) for setup in setups}
 
 
 def survey_names(trial: Trial) -> tuple[str, str]:

@@ -146,7 +146,9 @@ class ScenarioFile(Settings):
     sensors: Sensors = ["uniform-14"]
     measurement: MeasurementSettings = MeasurementSettings()
     band_hz: Band | None = None
-    detectors: list[Annotated[DetectorEntry, BeforeValidator(_name_only)]] = Field([], min_length=1)
+    detectors: list[Annotated[DetectorEntry, BeforeValidator(_name_only, str | DetectorEntry)]] = (
+        Field([], min_length=1)
+    )
     rig_checks: list[RigCheck] = []
     cases: list[CaseEntry] = Field(min_length=1, max_length=1000)
     require: Requirements | None = None

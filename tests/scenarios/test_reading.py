@@ -178,8 +178,10 @@ def test_each_built_in_scenario_is_valid_and_listed(cli, name):
 
 
 def test_damage_is_drawn_only_among_the_cells_that_can_have_it(write_yaml):
-    scenario = load_scenario(write_yaml(damaged("{cell: random, mode: missing_rods, count: 9}")))
+    write_yaml(file="model.yaml", name="mixed", detailed={"cells": ["FA7", "FA30"]})
+    text = "model: model.yaml\n" + damaged("{cell: random, mode: missing_rods, count: 9}")
+    scenario = load_scenario(write_yaml(text))
 
     cells = {next(scenario.trials(seed)).damage[0].cell for seed in range(40)}
 
-    assert len(cells) == 5  # The assemblies with 36 rods.
+    assert cells == {"FA7", "FA30"}  # The assemblies with 36 rods.
