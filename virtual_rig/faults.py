@@ -24,7 +24,14 @@ FaultKind = Literal[
     "disconnect",
 ]
 FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
-CHASSIS_KINDS: tuple[FaultKind, ...] = ("overflow", "underflow", "disconnect")
+
+_CODES: dict[FaultKind, tuple[int, ...]] = {
+    "overflow": (-200361, -200279),
+    "underflow": (-200621, -200018, -200290),
+    "disconnect": (-201390, -201252, -201003, -50405),
+}
+"""NI's errors for each fault of the chassis, the default first."""
+CHASSIS_KINDS = tuple(_CODES)
 
 _CHANNEL_IS_OPTIONAL = ("mains_hum", "dropout", "rattling_stinger", *CHASSIS_KINDS)
 _DEFAULTS: dict[FaultKind, dict[str, float]] = {
@@ -34,7 +41,7 @@ _DEFAULTS: dict[FaultKind, dict[str, float]] = {
     "dropout": {"start_s": 1.0, "duration_s": 0.25},
     "bias_drift": {"size": 20.0},
     "rattling_stinger": {"size": 0.7},
-    **{kind: {"start_s": 1.0} for kind in CHASSIS_KINDS},
+    **{kind: {"start_s": 1.0, "code": codes[0]} for kind, codes in _CODES.items()},
 }
 
 
@@ -57,6 +64,8 @@ class Fault(Settings):
         What ``gain`` multiplies the signal by.
     with_
         The other channel of a ``swapped`` pair; ``with`` in a file.
+    code
+        Which of NI's errors an overflow, underflow or disconnect gives. Real chassis vary.
     """
 
     kind: FaultKind
@@ -67,6 +76,7 @@ class Fault(Settings):
     frequency_hz: Annotated[float, Field(ge=1, le=25_000)] | None = None
     factor: Annotated[float, Field(ge=0, le=1e4)] | None = None
     with_: str | None = Field(None, alias="with")
+    code: int | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -97,9 +107,11 @@ class Fault(Settings):
         if self.with_ and self.with_ == self.channel:
             raise ValueError(f"{self.channel} cannot be swapped with itself; name another channel")
         defaults = _DEFAULTS.get(self.kind, {})
-        for option in ("size", "frequency_hz"):
+        for option in ("size", "frequency_hz", "code"):
             if getattr(self, option) is not None and option not in defaults:
                 raise ValueError(f"{self.kind} takes no {option}; remove it")
+        if self.code is not None and self.code not in (codes := _CODES[self.kind]):
+            raise ValueError(f"code is {self.code}; choose from {', '.join(map(str, codes))}")
         given = self.model_dump(include=self.model_fields_set, exclude_none=True)
         self.__dict__.update({name: v for name, v in defaults.items() if name not in given})
         return self

@@ -113,15 +113,16 @@ def test_an_overflow_ends_the_input_at_its_time(lab, refused):
         lab.read(inputs, 2)
 
 
-def test_an_underflow_stops_the_drive_and_surfaces_from_stop(lab, refused):
-    lab.rig.inject([{"kind": "underflow", "start_s": 0.5}])
+@pytest.mark.parametrize(("asked", "code"), [(None, -200621), (-200018, -200018)])
+def test_an_underflow_stops_the_drive_and_surfaces_from_stop(lab, refused, asked, code):
+    lab.rig.inject([{"kind": "underflow", "start_s": 0.5, "code": asked}])
     inputs, output = lab.inputs(), lab.output()
     lab.start(inputs, output, lab.noise(1))
 
     force_n = lab.read(inputs, RATE_HZ)[0]
 
     assert np.diff(force_n[3000:]).std() < 0.01 * np.diff(force_n[:2500]).std()
-    with refused(-200621):
+    with refused(code):
         output.stop()
 
 
@@ -178,6 +179,7 @@ def test_a_sensor_that_is_not_there_is_refused(lab):
         ("kind: swapped\nchannel: S1\nwith: s 01", "with itself"),
         ("kind: reversed\nchannel: FA3", "no channel 'FA3'"),
         ("kind: reversed\nchannel: S1\nsize: 2", "takes no size"),
+        ("kind: overflow\ncode: -50405", "choose from -200361, -200279"),
     ],
 )
 def test_a_fault_that_makes_no_sense_is_explained(text, message):

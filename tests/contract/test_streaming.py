@@ -247,7 +247,7 @@ def test_waveforms_carry_their_time_name_and_unit(daq):
 
     assert (first.sample_count, first.channel_name, first.units) == (512, daq.accelerometer, "g")
     assert first.timing.sample_interval.total_seconds() == pytest.approx(1 / 5120, rel=1e-3)
-    gap = second.timing.timestamp - first.timing.timestamp
+    gap = second.timing.start_time - first.timing.start_time
     assert gap.total_seconds() == pytest.approx(0.1, rel=1e-3)
 
 

@@ -26,6 +26,11 @@ Reservation = Literal["this host", "another host", "nobody"]
 
 _START_LATENCY_SAMPLES = (25, 150)
 """At 5,120 S/s. Tasks that share no trigger must not seem to start together."""
+_STRIKES = {
+    "overflow": (["ai"], "The device's input FIFO overflowed."),
+    "underflow": (["ao"], "The device's output FIFO ran dry."),
+    "disconnect": (["ai", "ao"], "The connection to the network device was lost."),
+}
 
 
 @dataclass(frozen=True)
@@ -217,15 +222,10 @@ class Chassis:
         yield env.timeout(max(0, start_tick + to_ticks(fault.start_s) - env.now))
         if run.ended or wiring_number != self._wiring_number:
             return
-        if fault.kind == "overflow":
-            run.end(DaqError("The device's input FIFO overflowed.", Code.INPUT_FIFO_OVERFLOW_2))
+        directions, message = _STRIKES[fault.kind]
         for claim in self._claims:
-            if claim.run and fault.kind == "disconnect":
-                lost = "The connection to the network device was lost."
-                claim.run.end(DaqError(lost, Code.NETWORK_STATUS_CONNECTION_LOST))
-            elif claim.run and fault.kind == "underflow" and claim.direction == "ao":
-                dry = "The device's output FIFO ran dry."
-                claim.run.end(DaqError(dry, Code.OUTPUT_FIFO_UNDERFLOW_2))
+            if claim.run and claim.direction in directions:
+                claim.run.end(DaqError(message, fault.code))
         if fault.kind == "disconnect":
             self._unreachable_until = self.clock.deadline(fault.duration_s or -1)
         self.drive_changed()

@@ -31,6 +31,7 @@ class TdmsLog:
             self._file = path.open(_MODES[settings.logging_tdms_operation])
         except (OSError, ValueError) as error:
             raise DaqError(f"Cannot log to {path}: {error}", Code.FILE_PATH_INVALID) from None
+        Path(f"{path}_index").unlink(missing_ok=True)  # Readers would trust a stale index.
         try:
             groups = list(TdmsFile.read_metadata(path)) if self._file.seek(0, 2) else []
         except (ValueError, EOFError):
