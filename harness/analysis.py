@@ -23,6 +23,7 @@ from harness.scenario.schema import DetectorEntry
 from harness.scoring.outcomes import judge_trial, most_telling, worst
 from harness.training.choices import Requested, choose
 from harness.training.for_files import FileDetectors
+from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress, no_progress
 
@@ -57,10 +58,17 @@ def analyze(
     header = Header(
         scenario_name="analysis", detectors=detector_entries(choices), versions=versions()
     )
-    comparison = read_comparison(
-        baseline, inspection, ReadOptions(**reading), each=each, band=band, progress=progress
-    )
     preparer = FileDetectors(choices, threshold, str(model) if model else None, progress)
+    layout = load_drawings(preparer.model).layout if preparer.model else None
+    comparison = read_comparison(
+        baseline,
+        inspection,
+        ReadOptions(**reading),
+        each=each,
+        band=band,
+        layout=layout,
+        progress=progress,
+    )
     trials, baselines = [], dict[int, tuple[tuple[float, float], CheckedSurvey]]()
     for number, (before, after) in enumerate(comparison.pairs, start=1):
         if id(before) not in baselines:
@@ -134,5 +142,6 @@ def _exhibits(
     for trial in most_telling(trials, MAX_EXHIBITS):
         pair = pairs[trial.number - 1]
         band_hz = band or _default_band(pair[0])
-        exhibits.append(Exhibit(trial, *(group.survey().within(*band_hz) for group in pair)))
+        before, after = (group.survey().within(*band_hz) for group in pair)
+        exhibits.append(Exhibit(trial, before, after))
     return exhibits

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedRandom
 from pathlib import Path
-from typing import BinaryIO
 
 
 @contextmanager
-def whole_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+def whole_file(path: Path, *, durable: bool = True) -> Iterator[BufferedRandom]:
     """Write under another name, then rename. ``durable`` waits for the disk, against power cuts."""
     partial_path = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:

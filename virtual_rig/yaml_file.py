@@ -169,7 +169,7 @@ class YamlFile:
         for event in yaml.parse(self.text, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
+            if depth > MAX_DEPTH and event.start_mark:
                 raise self._too_deep(event.start_mark.line + 1)
 
     def _too_deep(self, line: int) -> InputError:

@@ -92,12 +92,12 @@ class Person:
 
 def cell_map(layout: Layout, moved: Iterable[str], damaged: Iterable[str]) -> list[str]:
     """Draw the basket with FA1 in the top row."""
-    frames = dict.fromkeys(damaged, "()") | dict.fromkeys(moved, "[]")
+    frames = dict.fromkeys(damaged, ("(", ")")) | dict.fromkeys(moved, ("[", "]"))
     width, cells, rows = len(str(len(layout.cells))), iter(layout.cells), []
     for count in layout.rows:
         row = ""
         for _, cell in zip(range(count), cells, strict=False):
-            left, right = frames.get(cell, "  ")
+            left, right = frames.get(cell, (" ", " "))
             row += f"{left}{cell.removeprefix('FA'):>{width}}{right}"
         rows.append(row.center(max(layout.rows) * (width + 2)).rstrip())
     return [*rows, "[ ] change now   ( ) leave as it is, damaged" if frames else ""]

@@ -112,7 +112,7 @@ def _back_on_canister(station: Station) -> None:
 
 def _linearity(station: Station, settings: MeasurementSettings) -> Found:
     high, low = _measure(station, settings, 1.0, 30), _measure(station, settings, 0.5, 40)
-    within = np.hypot(_rmse_db(*high, settings), _rmse_db(*low, settings)) / np.sqrt(2)
+    within = np.sqrt(np.mean([_rmse_db(a, b, settings) ** 2 for a, b in (high, low)], axis=0))
     between = np.sqrt(np.mean([_rmse_db(a, b, settings) ** 2 for a in high for b in low], axis=0))
     problems = [
         Problem(

@@ -12,13 +12,15 @@ from harness.bench.ni_errors import SpoiledMeasurement
 from harness.bench.steps import Amplifier, Loading, Operator, StandBy
 from harness.measurement import FORCE_CHANNEL, Problem
 from harness.setup import PRETEST_S, MeasurementSettings
-from harness.signal.excitation import Drive
+from harness.signal.excitation import Drive, steady_samples, taper_for
 from harness.signal.frf import Spectra
+from harness.validity import examine
 from virtual_rig.errors import RigError
 from virtual_rig.streams import stream
 
 PRETEST_LEVEL = 0.1
 MIN_PRETEST_COHERENCE = 0.5
+_DEFEAT_THE_LIMITS = ("unplugged", "clipping", "dropout")
 # Measurement numbers within a survey. The repeats follow.
 _SETTLING, _PRETEST, _FIRST_REPEAT = 0, 1, 2
 
@@ -64,15 +66,32 @@ class Station:
         blocks: list[np.ndarray] = []
         self._play(quiet, lambda block: blocks.append(block.copy()), _PRETEST, "pre-test")
         samples = np.concatenate(blocks, axis=1)
-        _check_force_is_seen(samples, self._drive(quiet, _PRETEST))
+        symptom = _unseen_force(samples, self._drive(quiet, _PRETEST)) or self._too_loud(samples)
+        causes = examine(
+            [samples],
+            quiet.true_rate_hz,
+            self.daq.channels[1:],
+            window=quiet.window,
+            taper=taper_for(quiet),
+            steady=steady_samples(quiet),
+        ).problems
+        # Hum and noise loom ten times larger at this level, so they count only as an explanation.
+        if symptom:
+            explanations = (c for c in causes if c.channel in (symptom.channel, None))
+            raise SpoiledMeasurement(next(explanations, symptom))
+        for cause in causes:
+            if cause.kind in _DEFEAT_THE_LIMITS:
+                raise SpoiledMeasurement(cause)
+
+    def _too_loud(self, samples: np.ndarray) -> Problem | None:
         predicted = np.abs(samples).max(axis=1) / PRETEST_LEVEL / self.daq.limits
-        if predicted.max() > 1:
-            message = (
-                f"the pre-test predicts {predicted.max():.0%} of its limit at full drive; "
-                "check its cable, or lower the amplifier's gain or drive_rms_v"
-            )
-            channel = self.daq.channels[int(predicted.argmax())]
-            raise SpoiledMeasurement(Problem("over_limit", channel, message))
+        if predicted.max() <= 1:
+            return None
+        message = (
+            f"the pre-test predicts {predicted.max():.0%} of its limit at full drive; "
+            "check its cable, or lower the amplifier's gain or drive_rms_v"
+        )
+        return Problem("over_limit", self.daq.channels[int(predicted.argmax())], message)
 
     def measure(self, settings: MeasurementSettings, repeat: int, sink: Sink, label: str) -> None:
         self._play(settings, sink, _FIRST_REPEAT + repeat, label)
@@ -94,7 +113,7 @@ class Station:
         self.operator.do(StandBy(number))
 
 
-def _check_force_is_seen(samples: np.ndarray, drive: Drive) -> None:
+def _unseen_force(samples: np.ndarray, drive: Drive) -> Problem | None:
     """Without a working force sensor the force limit would protect nothing."""
     settings = drive.settings
     volts = next(drive.blocks(samples.shape[1]))
@@ -107,4 +126,5 @@ def _check_force_is_seen(samples: np.ndarray, drive: Drive) -> None:
             "the force does not follow the drive; check that the amplifier is on, "
             "and the stinger and this sensor's cable"
         )
-        raise SpoiledMeasurement(Problem("low_force", FORCE_CHANNEL, message))
+        return Problem("low_force", FORCE_CHANNEL, message)
+    return None

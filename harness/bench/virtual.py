@@ -110,7 +110,7 @@ def _default_wiring() -> BenchFile:
     return load_bench(built_in_benches()["rehearsal"])
 
 
-def _with_calibration(bench: BenchFile, sheet: Sequence[float]) -> BenchFile:
+def _with_calibration(bench: BenchFile, sheet: np.ndarray) -> BenchFile:
     """Put the virtual sensors' own sensitivities in place of the file's."""
     force, *sensors = sheet
     accelerometers = [

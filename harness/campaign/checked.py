@@ -16,14 +16,14 @@ class CheckedSurvey:
 
     survey: Survey
     problems: tuple[Problem, ...]
-    uncut: Survey | None = None
+    uncut: Survey
 
 
 def check_repeats(
     repeats: Sequence[Repeat],
     layout: Layout | None,
     band_hz: tuple[float, float],
-    baseline: CheckedSurvey | Survey | None = None,
+    baseline: CheckedSurvey | None = None,
 ) -> CheckedSurvey:
     known = (problem for repeat in repeats for problem in repeat.problems)
     return check_whole(Survey.of(repeats, layout), band_hz, baseline, known)
@@ -32,18 +32,18 @@ def check_repeats(
 def check_whole(
     survey: Survey,
     band_hz: tuple[float, float],
-    baseline: CheckedSurvey | Survey | None = None,
+    baseline: CheckedSurvey | None = None,
     known: Iterable[Problem] = (),
 ) -> CheckedSurvey:
     """Each stage runs only if those before it found nothing, since it would repeat their news."""
-    survey = survey.within(*band_hz)
-    problems = list(known) or check_survey(survey)
-    if baseline is not None and not problems:
-        problems = check_pair(getattr(baseline, "survey", baseline), survey)
+    cut = survey.within(*band_hz)
+    problems = list(known) or check_survey(cut)
+    if baseline is not None and not (problems or baseline.problems):
+        problems = check_pair(baseline.uncut, survey, band_hz)
     first_of_each: dict[tuple[str, str | None], Problem] = {}
     for problem in problems:
         first_of_each.setdefault((problem.kind, problem.channel), problem)
-    return CheckedSurvey(survey, tuple(first_of_each.values()))
+    return CheckedSurvey(cut, tuple(first_of_each.values()), survey)
 
 
 def compare(

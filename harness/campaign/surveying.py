@@ -49,11 +49,12 @@ class Surveyor:
             return repeats
         for index in range(len(repeats), wanted):
             try:
-                if index == len(repeats):
-                    self.station.arrange(loading)
-                    self.station.settle()
-                    self.station.pretest(setup.measurement)
-                repeat = self._measure(name, index, setup)
+                with self.journal.sample_writer(name, index) as write:
+                    if index == len(repeats):
+                        self._get_ready(setup, loading)
+                    label = f"{name}, repeat {index + 1} of {wanted}"
+                    self.station.measure(setup.measurement, index, write, label)
+                repeat = self._examine(name, index, setup)
             except SpoiledMeasurement as spoiled:
                 repeat = Repeat(setup.sensors, _no_frf(setup), problems=(spoiled.problem,))
             entry = RepeatEntry(
@@ -69,11 +70,13 @@ class Surveyor:
                 break
         return self.journal.repeats(name)
 
-    def _measure(self, name: str, index: int, setup: Setup) -> Repeat:
+    def _get_ready(self, setup: Setup, loading: Loading) -> None:
+        self.station.arrange(loading)
+        self.station.settle()
+        self.station.pretest(setup.measurement)
+
+    def _examine(self, name: str, index: int, setup: Setup) -> Repeat:
         settings = setup.measurement
-        with self.journal.sample_writer(name, index) as write:
-            label = f"{name}, repeat {index + 1} of {settings.repeats}"
-            self.station.measure(settings, index, write, label)
         return examine(
             self.journal.blocks(name, index, 1 + len(setup.sensors)),
             settings.true_rate_hz,

@@ -1,5 +1,6 @@
 """The ``canister-hil`` command. Each verb is a module, imported only when it is used."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from virtual_rig.errors import InputError, RigError
 BAD_INPUT = 2
 NO_ANSWER = 3
 INTERRUPTED = 130
+_YOUNG_OBJECTS = 100_000
+"""At the default of 700, collecting garbage takes a tenth of the time spent importing."""
 
 _VERBS = {
     "list": ("harness.cli.list:list_built_in", "List the built-in scenarios and detectors."),
@@ -46,6 +49,7 @@ def _build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_YOUNG_OBJECTS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A Windows log file cannot encode every name.
             stream.reconfigure(errors="backslashreplace")

@@ -5,8 +5,9 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
 import h5py
 import numpy as np
@@ -63,9 +64,9 @@ def _copy_survey(journal: Journal, survey: str, into: h5py.Group) -> None:
                 samples[:, start : start + block.shape[1]] = block
 
 
-def _seal_of(file: BinaryIO) -> bytes:
+def _seal_of(file: BufferedIOBase) -> bytes:
     file.seek(_USER_BLOCK)
-    digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256")
     return (_MARK + digest.hexdigest().encode() + b"\n").ljust(_USER_BLOCK, b"\0")
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -40,7 +41,7 @@ def campaign_plots(result: Result, layout: Layout) -> Iterator[Plot]:
         yield Plot(figure, f"The scores of {first}. A dash marks the threshold.", wide=True)
 
 
-def _panel(**settings: object) -> tuple[Figure, Axes]:
+def _panel(**settings: Any) -> tuple[Figure, Axes]:
     figure = Figure((4.8, 3.8))
     return figure, figure.add_axes((0.19, 0.14, 0.78, 0.82), **settings)
 

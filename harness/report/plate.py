@@ -65,7 +65,8 @@ def cell_map(
 def field_map(layout: Layout, points_m: np.ndarray, values: np.ndarray, label: str) -> Figure:
     """Colour the whole plate by a value known at many points."""
     figure, axes = _plate(layout)
-    filled = axes.tricontourf(*(1e3 * points_m.T), values, levels=12, cmap=_COLOURS, zorder=0)
+    x_mm, y_mm = 1e3 * points_m.T
+    filled = axes.tricontourf(x_mm, y_mm, values, levels=12, cmap=_COLOURS, zorder=0)
     figure.colorbar(filled, figure.add_axes((0.87, 0.2, 0.03, 0.65)), label=label)
     return figure
 

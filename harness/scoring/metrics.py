@@ -23,7 +23,7 @@ def answers_of(trials: Iterable[TrialResult], detector: str) -> list[Answer]:
 
 
 def measure_detector(trials: Sequence[TrialResult], detector: str, layout: Layout) -> Metrics:
-    by_case = defaultdict(list)
+    by_case: dict[str, list[Answer]] = defaultdict(list)
     for trial in trials:
         by_case[trial.case] += answers_of([trial], detector)
     answers = answers_of(trials, detector)
