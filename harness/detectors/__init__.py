@@ -13,6 +13,13 @@ from virtual_rig.errors import InputError
 BUILT_IN = {
     "rmse": ("rmse:RmseDetector", "Root-mean-square change of each sensor's FRF"),
     "mean-shift": ("mean_shift:MeanShiftDetector", "Mean change of each sensor's FRF"),
+    "arma": ("arma:ArmaDetector", "t-test on ARMA models of the time records"),
+    "forest": ("forest:ForestDetector", "Severity by a random forest on 11 features"),
+    "ann": ("ann:AnnDetector", "Severity by a small neural network on 11 features"),
+    "bayes": ("bayes:BayesDetector", "Severity by naive Bayes on 11 features"),
+    "knn": ("knn:KnnDetector", "Severity and quarter by nearest neighbours"),
+    "cnn": ("cnn:CnnDetector", "Severity and quarter by a convolutional network"),
+    "xgboost": ("boosted_trees:XgboostDetector", "Severity and cell by boosted trees"),
 }
 """Each name's class, as a dataclass whose fields are its options, and a line about it."""
 

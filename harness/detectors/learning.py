@@ -1,4 +1,4 @@
-"""What the built-in detectors that learn have in common."""
+"""What detectors need from their preparation, and how the built-in ones keep what they learn."""
 
 from dataclasses import dataclass, field
 
@@ -10,6 +10,10 @@ from virtual_rig.errors import InputError
 State = dict[str, np.ndarray]
 """All that a detector has learned, as arrays of numbers or text. It is stored as it is."""
 
+NO_SAMPLES = (
+    "it needs time records, which FRF tables and `fidelity: spectra` do not have; "
+    "use `fidelity: samples` or time-series files"
+)
 _SAME_LINE = 0.01
 """As a fraction of the spacing. Files round their frequencies."""
 
@@ -20,11 +24,17 @@ class Learner:
 
     state: State = field(default_factory=dict, init=False, repr=False, compare=False)
 
+    __pydantic_config__ = {"arbitrary_types_allowed": True}
+
     def lines_in(self, survey: Survey) -> np.ndarray:
         """Return where the trained lines are in a survey, refusing another frequency grid."""
         if not self.state:
             raise InputError("the detector has not been trained")
         return find_lines(self.state["frequency_hz"], survey.frequency_hz)
+
+
+def needs_samples(detector: object) -> bool:
+    return bool(getattr(detector, "needs_samples", False))
 
 
 def find_lines(trained_hz: np.ndarray, frequency_hz: np.ndarray) -> np.ndarray:

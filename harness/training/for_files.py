@@ -6,23 +6,21 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness.detection import Detector, Survey
-from harness.detectors.learning import Learner
+from harness.detectors.learning import NO_SAMPLES, Learner, needs_samples
 from harness.scenario.schema import DetectorEntry
 from harness.setup import MeasurementSettings, Setup
-from harness.training.baseline_splits import healthy_examples, held_out_threshold
+from harness.training.baseline_splits import calibrated_on_baseline, healthy_examples
 from harness.training.choices import Choice
-from harness.training.preparation import (
-    Unprepared,
-    describe_simulation,
-    fit_own,
-    prepare,
-    with_thresholds,
-)
+from harness.training.preparation import describe_simulation, fit_own, prepare
 from harness.training.stored import is_trained_detector, read_card
+from harness.training.thresholds import Unprepared, lacks_threshold, with_threshold
 from harness.workers import Workers
+from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
 from virtual_rig.protocols import PROTOCOLS
+
+FEW_REPEATS = 10
 
 
 @dataclass
@@ -43,22 +41,32 @@ class FileDetectors:
     def __post_init__(self) -> None:
         if self.model and is_trained_detector(self.model):
             self.choices, self.model = _with_trained(self.choices, self.model), None
-        self.detectors = {choice.label: self._create(choice) for choice in self.choices}
+        elif self.model:
+            try:
+                load_drawings(self.model)
+            except InputError as error:
+                raise InputError(
+                    f"--model {self.model} is neither a trained detector nor a canister: {error}"
+                ) from None
+        self.detectors = {c.label: self._with_given(c, c.create()) for c in self.choices}
 
     def prepare(self, baseline: Survey, inspection_repeats: int, setup: Setup | None) -> None:
         """With the ``setup`` of a run record, prepare just as that run did."""
         if self._prepared_for == (purpose := setup or (baseline, inspection_repeats)):
             return
         self._prepared_for = purpose
-        detectors, simulated = {}, []
+        detectors, simulated = dict[str, Detector](), []
         for choice in self.choices:
-            detector = self._create(choice)
-            if choice.entry.trained:
-                detectors[choice.label] = self._trained(choice, detector, baseline)
-            elif setup or _needs_simulation(detector):
+            detector = self._with_given(choice, choice.create())
+            if needs_samples(detector) and not baseline.measurements:
+                detectors[choice.label] = Unprepared(NO_SAMPLES)
+            elif choice.entry.trained:
+                self._check_trained(choice, detector, baseline, inspection_repeats)
+                detectors[choice.label] = detector
+            elif setup or needs_damage_to_learn(detector):
                 simulated.append(choice)
             else:
-                detectors[choice.label] = self._on_baseline(detector, baseline, inspection_repeats)
+                detectors[choice.label] = self.on_baseline(detector, baseline, inspection_repeats)
         if simulated:
             setup = setup or _setup_like(baseline, inspection_repeats, simulated[0].label)
             setup = replace(setup, model=self.model or setup.model)
@@ -69,31 +77,13 @@ class FileDetectors:
             )
         self.detectors = {c.label: self._with_given(c, detectors[c.label]) for c in self.choices}
 
-    def _create(self, choice: Choice) -> Detector:
-        return self._with_given(choice, choice.create())
-
-    def _with_given(self, choice: Choice, detector: Detector) -> Detector:
-        if self.threshold is None or choice is not self.choices[0]:
-            return detector
-        return with_thresholds({"": detector}, {"": self.threshold})[""]
-
-    def _trained(self, choice: Choice, detector: Detector, baseline: Survey) -> Detector:
-        folder = str(choice.entry.trained)
-        if isinstance(detector, Learner) and "frequency_hz" in detector.state:
-            try:
-                detector.lines_in(baseline)
-            except InputError as error:
-                raise InputError(f"{folder}: {error}") from None
-        self._note(f"{choice.label} was trained on {read_card(folder).trained_on}.")
-        return detector
-
-    def _on_baseline(self, detector: Detector, baseline: Survey, repeats: int) -> Detector:
-        untrained = deepcopy(detector) if _learns(detector) else detector
-        fit = partial(_fitted, untrained, repeats)
-        detector = fit(baseline)
-        if _learns(detector):
+    def on_baseline(self, detector: Detector, baseline: Survey, repeats: int) -> Detector:
+        """Fit one that learns, and set a missing threshold, for inspections of ``repeats``."""
+        refit = partial(_fitted, detector, repeats) if _learns(detector) else None
+        if refit:
+            detector = refit(baseline)
             self._note(f"Detectors that learn were fitted to the {baseline.repeats} baselines.")
-        if getattr(detector, "threshold", 0) is not None:
+        if not lacks_threshold(detector):
             return detector
         if baseline.repeats < 2:
             self._note(
@@ -103,14 +93,44 @@ class FileDetectors:
             return detector
         self._note(
             f"Thresholds aim at 1 % false calls, from splits of the {baseline.repeats} baseline "
-            "repeats with 0.2 % stiffness drift and 0.1 dB gain drift added. Remounting that the "
-            "baseline did not go through can still read as damage."
+            "repeats with drift added to their resonances and gains. Remounting that the baseline "
+            "did not go through can still read as damage."
         )
-        found = held_out_threshold(fit, baseline, repeats, refits=_learns(detector))
-        return detector if found is None else with_thresholds({"": detector}, {"": found})[""]
+        if baseline.repeats < FEW_REPEATS:
+            self._note(
+                f"With fewer than {FEW_REPEATS} baseline repeats the scatter is poorly known, so "
+                "both false calls and misses are more likely."
+            )
+        return calibrated_on_baseline(detector, baseline, repeats, refit, self.progress)
+
+    def _with_given(self, choice: Choice, detector: Detector) -> Detector:
+        is_given = self.threshold is not None and choice is self.choices[0]
+        return with_threshold(detector, self.threshold or 0.0) if is_given else detector
+
+    def _check_trained(
+        self, choice: Choice, detector: Detector, baseline: Survey, inspection_repeats: int
+    ) -> None:
+        folder = str(choice.entry.trained)
+        if isinstance(detector, Learner) and "frequency_hz" in detector.state:
+            try:
+                detector.lines_in(baseline)
+            except InputError as error:
+                raise InputError(f"{folder}: {error}") from None
+        card = read_card(folder)
+        self._note(f"{choice.label} was trained on {card.trained_on}.")
+        if card.repeats and inspection_repeats < card.repeats:
+            self._note(
+                f"The threshold of {choice.label} was set for inspections of {card.repeats} "
+                "repeats; with fewer, false calls are more likely."
+            )
 
     def _note(self, note: str) -> None:
         self.notes[note] = None
+
+
+def needs_damage_to_learn(detector: Detector) -> bool:
+    is_untrained = isinstance(detector, Learner) and not detector.state
+    return is_untrained and not hasattr(detector, "fit_baseline")
 
 
 def _with_trained(choices: Sequence[Choice], folder: str) -> list[Choice]:
@@ -122,20 +142,16 @@ def _with_trained(choices: Sequence[Choice], folder: str) -> list[Choice]:
 
 
 def _learns(detector: Detector) -> bool:
+    if isinstance(detector, Learner) and detector.state:
+        return False
     return hasattr(detector, "fit_baseline") or hasattr(detector, "fit")
 
 
-def _needs_simulation(detector: Detector) -> bool:
-    return isinstance(detector, Learner) and not _learns(detector)
-
-
 def _fitted(untrained: Detector, inspection_repeats: int, healthy: Survey) -> Detector:
-    if not _learns(untrained):
-        return untrained
-    detector = deepcopy(untrained)
-    if not hasattr(detector, "fit_baseline"):
-        return fit_own(detector, healthy_examples(healthy, inspection_repeats))
     try:
+        detector = deepcopy(untrained)
+        if not hasattr(detector, "fit_baseline"):
+            return fit_own(detector, healthy_examples(healthy, inspection_repeats))
         detector.fit_baseline(healthy)
     except Exception as error:
         return Unprepared(f"it cannot learn from this baseline: {error}")

@@ -1,18 +1,17 @@
 """Make detectors ready for a set-up: train those that learn, then set their thresholds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass
 from pathlib import Path
 
-from harness.detection import Detector, Example, Finding, Survey
+from harness.detection import Detector, Example
+from harness.detectors.learning import NO_SAMPLES, Learner, needs_samples
 from harness.setup import Setup
 from harness.training.cache_keys import cache_key
 from harness.training.choices import Choice
 from harness.training.examples import TrainingExamples
 from harness.training.stored import load_detector, save_detector
-from harness.training.thresholds import protocol_thresholds
+from harness.training.thresholds import Unprepared, calibrated, healthy_findings, lacks_threshold
 from harness.training.trainers import Lesson, train_built_in
 from harness.workers import Workers
 from virtual_rig.cache import cache_dir
@@ -22,16 +21,6 @@ from virtual_rig.progress import Progress
 TRAINING_CANISTERS = 200
 
 
-@dataclass(frozen=True)
-class Unprepared:
-    """Stands in for a detector whose training failed, so that the others still run."""
-
-    reason: str
-
-    def assess(self, baseline: Survey, inspection: Survey) -> Finding:
-        return Finding.inconclusive(self.reason)
-
-
 def prepare(
     choices: Sequence[Choice],
     setup: Setup,
@@ -39,6 +28,7 @@ def prepare(
     progress: Progress,
     *,
     copy_own: bool = False,
+    has_samples: bool = True,
 ) -> dict[str, Detector]:
     """Return each label's detector. Built-in ones are prepared once, and then cached."""
     # All are created first, so that a wrong option is refused before any long work.
@@ -47,9 +37,11 @@ def prepare(
     for choice in choices:
         label, entry = choice.label, choice.entry
         lesson = Lesson(setup, entry.training, workers, progress)
-        if choice.own is not None:
-            size = entry.training.canisters or TRAINING_CANISTERS
-            detectors[label] = fit_own(detectors[label], TrainingExamples(setup, size))
+        if needs_samples(detectors[label]) and not has_samples:
+            detectors[label] = Unprepared(NO_SAMPLES)
+        elif choice.own is not None:
+            examples = TrainingExamples(setup, TRAINING_CANISTERS, progress=progress)
+            detectors[label] = fit_own(detectors[label], examples)
         elif entry.trained is None:
             folder = _cache_folder(choice, setup)
             with suppress(InputError):  # Missing or damaged, it is made again.
@@ -57,10 +49,12 @@ def prepare(
                 continue
             train_built_in(entry.name, detectors[label], lesson)
             to_cache[label] = (folder, entry.name)
-    if unset := without_threshold(detectors):
-        detectors = with_thresholds(detectors, protocol_thresholds(unset, setup, workers, progress))
-    for label in to_cache.keys() - without_threshold(detectors).keys():
-        save_detector(*to_cache[label], detectors[label], describe_simulation(setup))
+    if unset := {label: d for label, d in detectors.items() if lacks_threshold(d)}:
+        for label, findings in healthy_findings(unset, setup, workers, progress).items():
+            detectors[label] = calibrated(detectors[label], findings)
+    for label, (folder, name) in to_cache.items():
+        if not isinstance(detectors[label], Unprepared):
+            save_detector(folder, name, detectors[label], describe_simulation(setup))
     return detectors
 
 
@@ -68,22 +62,9 @@ def describe_simulation(setup: Setup) -> str:
     return f"simulated canisters of the {setup.protocol.name} protocol"
 
 
-def without_threshold(detectors: Mapping[str, Detector]) -> dict[str, Detector]:
-    return {label: d for label, d in detectors.items() if getattr(d, "threshold", 0) is None}
-
-
-def with_thresholds(
-    detectors: Mapping[str, Detector], thresholds: Mapping[str, float]
-) -> dict[str, Detector]:
-    ready = dict(detectors)
-    for label, threshold in thresholds.items():
-        ready[label] = copy(detectors[label])
-        object.__setattr__(ready[label], "threshold", threshold)  # Frozen dataclasses too.
-    return ready
-
-
 def fit_own(detector: Detector, examples: Sequence[Example]) -> Detector:
-    if hasattr(detector, "fit"):
+    """A built-in detector that is passed as an object, already trained, stays as it is."""
+    if hasattr(detector, "fit") and not (isinstance(detector, Learner) and detector.state):
         try:
             detector.fit(examples)
         except Exception as error:

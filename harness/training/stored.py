@@ -25,12 +25,16 @@ MAX_BYTES = 500_000_000
 
 
 class Card(BaseModel):
-    """``options`` include the threshold. ``facts`` record the data, the band and the scores."""
+    """``options`` include the threshold, which was set for inspections of ``repeats``.
+
+    ``facts`` record the data, the band and the scores.
+    """
 
     format: Literal[1]
     detector: str
     options: dict[str, Any]
     trained_on: str
+    repeats: int | None = None
     facts: dict[str, Any] = {}
     state_sha256: str
 
@@ -45,6 +49,7 @@ def save_detector(
     detector: Any,
     trained_on: str,
     facts: Mapping[str, Any] | None = None,
+    repeats: int | None = None,
 ) -> None:
     """The card goes last, so a folder that has one is complete."""
     packed = io.BytesIO()
@@ -55,6 +60,7 @@ def save_detector(
         detector=name,
         options={f.name: getattr(detector, f.name) for f in fields(detector) if f.init},
         trained_on=trained_on,
+        repeats=repeats,
         facts=dict(facts or {}),
         state_sha256=hashlib.sha256(packed.getbuffer()).hexdigest(),
     )

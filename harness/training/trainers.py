@@ -9,7 +9,9 @@ from harness.setup import Setup
 from harness.workers import Workers
 from virtual_rig.progress import Progress, no_progress
 
-TRAINERS: dict[str, str] = {}
+TRAINERS = {
+    **dict.fromkeys(("forest", "ann", "bayes", "knn", "cnn", "xgboost"), "classifiers:train"),
+}
 """Each name's function in this package, called as ``function(detector, lesson)``.
 
 It fills ``detector.state``. A threshold that it leaves at None is then set on healthy canisters.
