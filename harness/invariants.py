@@ -95,14 +95,16 @@ def _difference(before: Finding, after: Finding) -> str | None:
     for field in ("damaged", "severity", "cells", "quarters"):
         if (old := getattr(before, field)) != (new := getattr(after, field)):
             return f"{field} goes from {old} to {new}"
+    scores: dict[str, tuple[float | None, float | None]]
     scores = {"the score": (before.score, after.score)}
     for name, score in before.sensor_scores.items():
         scores[f"the score of {name}"] = (score, after.sensor_scores.get(name))
     for name, (old, new) in scores.items():
-        if old != new and not (
-            None not in (old, new) and math.isclose(old, new, rel_tol=SCORE_TOLERANCE, abs_tol=1e-9)
-        ):
-            return f"{name} goes from {old} to {new}"
+        if old is None or new is None:
+            if old != new:
+                return f"{name} goes from {old} to {new}"
+        elif not math.isclose(old, new, rel_tol=SCORE_TOLERANCE, abs_tol=1e-9):
+            return f"{name} goes from {old:.5g} to {new:.5g}"
     return None
 
 

@@ -11,7 +11,7 @@ import pytest
 if TYPE_CHECKING:
     from harness.bench import BenchFile
     from harness.bench.steps import Operator
-    from harness.pytest_plugin.bench import Bench
+    from harness.pytest_plugin.surveys import Bench
     from virtual_rig import VirtualRig
 
 BENCH_FILE = pytest.StashKey["BenchFile"]()
@@ -108,7 +108,7 @@ def bench(
     request: pytest.FixtureRequest, bench_operator: Operator | None, tmp_path: Path
 ) -> Iterator[Bench]:
     """Takes surveys through the driver: on the bench of --bench, or else on a virtual canister."""
-    from harness.pytest_plugin.bench import open_bench
+    from harness.pytest_plugin.surveys import open_bench
 
     file = request.config.stash.get(BENCH_FILE, None)
     keys = _keywords(request.node, "bench")
@@ -123,7 +123,7 @@ def rig(request: pytest.FixtureRequest) -> Iterator[VirtualRig]:
 
     options = _keywords(request.node, "rig")
     if "bench" in request.fixturenames:
-        from harness.pytest_plugin.bench import Bench
+        from harness.pytest_plugin.surveys import Bench
 
         if isinstance(opened := request.getfixturevalue("bench"), Bench):
             if options:
