@@ -127,7 +127,7 @@ def test_a_host_renamed_to_fit_other_inputs_is_refused(tmp_path):
         ("contact: {nose_factors: {FA70: 2}}", "no cell"),
         ("mesh: {divisions: 3}", "multiple of 2"),
         ("mesh: {divisions: 16, layer_mm: 20}", "over the limit"),
-        ("format: 2", "format is '2'"),
+        ("format: 2", "format 2 is not known"),
     ],
 )
 def test_a_wrong_model_file_is_refused_with_its_line(tmp_path, text, cause):
@@ -143,3 +143,8 @@ def test_an_unknown_model_is_refused_with_the_presets(tmp_path):
         load_drawings("mockup-2")
     with pytest.raises(InputError, match=r"holds no model\.yaml"):
         load_drawings(tmp_path)
+
+
+def test_the_mock_ups_sensor_set_is_not_put_on_another_basket(small):
+    with pytest.raises(InputError, match="list the sensors for this one"):
+        small.layout.positions_m("uniform-14")

@@ -325,6 +325,7 @@ def test_wrong_matrices_are_refused_with_the_cause(refused, stiffness, mass, cau
         "Plate nodes\nNode;X [m];Y [m];Z [m]\n7;0,5;-1,25;0\n;;;\n8;2;0;3\n",
         "7\t0,5\t-1,25\t0\n8\t2\t0\t3",
         '"7","0.5","-1.25","0"\n"8","2","0","3"\n',
+        "Z Location (m),Y,X,Node Number,remark\n0,-1.25,0.5,7,ok\n3,0,2,8,moved\n",
         "# from the mesher\n  7  5.0D-01 -1.25  0.\n  8  2.  0.  3.\n",
     ],
 )
@@ -338,8 +339,8 @@ def test_node_tables_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("node,y,x\n1,0,0\n", "in the order node, x, y, z"),
-        ("x,y,z\n1,0,0\n", "in the order node, x, y, z"),
+        ("1,,0,0\n", "line 1 is '1,,0,0'"),
+        ("x,y,z\n1,0,0\n", "add one headed node"),
         ("1,0,0\n2,0\n", "line 2 is '2,0'"),
         ("1,0,0\n1,1,0\n", "node 1 is listed twice"),
     ],
@@ -407,3 +408,17 @@ def test_other_programs_files_give_their_listed_frequencies(
     found_hz = [float(line.split()[1]) for line in result.out.splitlines()[1:-1]]
     assert found_hz[:rigid] == pytest.approx([0] * rigid, abs=0.01)
     assert found_hz[rigid : rigid + len(listed_hz)] == pytest.approx(listed_hz, rel=3e-6)
+
+
+def test_a_matrix_market_file_without_its_banner_is_not_taken_for_abaqus(refused):
+    path = Path(matrix_market("k.mtx", STIFFNESS))
+    path.write_text(path.read_text().partition("\n")[2])
+
+    assert "an entry twice" in refused(path, matrix_market("m.mtx", MASS), "--units", "SI")
+
+
+def test_blanks_at_the_ends_of_a_universal_files_lines_do_not_matter(imported):
+    path = Path(uff(peak_scaled_modes()))
+    path.write_bytes(path.read_bytes().replace(b"\n", b"  \r\n"))
+
+    assert imported(path) == pytest.approx(exact(), rel=5e-3)

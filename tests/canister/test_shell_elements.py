@@ -1,11 +1,11 @@
-"""The mesher and the elements against exact frequencies of thin plates and cylinders."""
+"""The mesher and the elements against exact frequencies of thin plates, cylinders and beams."""
 
 import numpy as np
 import pytest
 
 from virtual_rig.canister.design import Steel
 from virtual_rig.canister.fem.elements import shell_matrices
-from virtual_rig.canister.fem.mesh import ShellMesh, cylinder, disc
+from virtual_rig.canister.fem.mesh import ShellMesh, cylinder, disc, extrude
 from virtual_rig.canister.reduction import modes_below
 
 pytest.importorskip("pyfe3d")
@@ -21,8 +21,8 @@ PLATES = {
 }
 
 
-def frequencies_hz(mesh, held, limit_hz):
-    stiffness, mass = shell_matrices(mesh, STEEL)
+def frequencies_hz(mesh, held, limit_hz, steel=STEEL):
+    stiffness, mass = shell_matrices(mesh, steel)
     free = np.flatnonzero(~held.ravel())
     eigenvalues, _ = modes_below(stiffness[free][:, free], mass[free][:, free], limit_hz)
     hertz = np.sqrt(eigenvalues) / (2 * np.pi)
@@ -48,6 +48,28 @@ def cylinder_error(elements_round):
     held = np.zeros((len(mesh.nodes_m), 6), bool)
     held[np.isin(mesh.nodes_m[:, 2], (0, 4)), :2] = True
     return max(abs(frequencies_hz(mesh, held, 1.2 * exact_hz[-1])[:6] / exact_hz - 1))
+
+
+def double_cross_error(elements_in_arm):
+    """NAFEMS FV2, eight pinned beams that bend in their plane, made of walls as the basket is."""
+    published_hz = np.repeat([11.336, 17.709, 45.345, 57.390], [1, 7, 1, 7])
+    angles = np.arange(8) * np.pi / 4
+    along_m = np.linspace(0, 5, elements_in_arm + 1)[:, None]
+    arms_m = np.column_stack([np.cos(angles), np.sin(angles)])[:, None] * along_m
+    segments = np.stack([arms_m[:, :-1], arms_m[:, 1:]], axis=2).reshape(-1, 2, 2)
+    mesh = ShellMesh.weld([(extrude(segments, np.array([0, 0.125])), 0.125)])
+    held = np.zeros((len(mesh.nodes_m), 6), bool)
+    held[:, 2:5] = True
+    held[np.isclose(np.hypot(*mesh.nodes_m[:, :2].T), 5), :2] = True
+    beam_steel = Steel(modulus_gpa=200, density_kg_m3=8000, poisson=0)  # A beam bends unconfined.
+    return max(abs(frequencies_hz(mesh, held, 70, beam_steel)[:16] / published_hz - 1))
+
+
+def test_a_frame_of_beams_converges_on_its_published_frequencies():
+    coarse, fine = double_cross_error(6), double_cross_error(24)
+
+    assert fine < 0.02
+    assert fine < coarse / 2.5
 
 
 @pytest.mark.parametrize("edge", PLATES)

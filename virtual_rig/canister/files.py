@@ -39,11 +39,15 @@ def load_record(path: Path, kind: type[Record], remedy: str) -> Record:
     raise InputError(f"{path}: {cause}; {remedy}")
 
 
+def refuse_used_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is there already; remove it or choose another --out")
+
+
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a draft that takes the folder's place once it is complete."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is there already; remove it or choose another --out")
+    refuse_used_folder(folder)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         scratch = TemporaryDirectory(dir=folder.parent, prefix="unfinished-")

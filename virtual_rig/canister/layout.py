@@ -65,14 +65,7 @@ class Layout:
     def positions_m(self, points: Points) -> np.ndarray:
         """Return (point, 2) coordinates, refusing any that lie off the plate."""
         if isinstance(points, str):
-            if (
-                re.match(r"\s*uniform", points, re.IGNORECASE)
-                and points.strip().lower() not in SENSOR_SETS
-            ):
-                raise InputError(
-                    f"there is no sensor set {points!r}; choose {', '.join(SENSOR_SETS)}"
-                )
-            points = SENSOR_SETS.get(points.strip().lower(), [points])
+            points = self._named(points)
         if not (isinstance(points, np.ndarray) and points.shape[1:] == (2,)):
             points = [self._position_m(point) for point in points]
         positions_m = np.array(points, float).reshape(-1, 2)
@@ -106,6 +99,20 @@ class Layout:
         radii_m = np.repeat(ring, [1, *counts]) * self.plate_radius_m / _OBSERVATION_RINGS
         points_m = radii_m[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
         return points_m[self.covers(points_m)]
+
+    def _named(self, name: str) -> Sequence[str]:
+        """Return the cells of a sensor set, or the one cell of that name."""
+        key = name.strip().lower()
+        if not key.startswith("uniform"):
+            return [name]
+        if key not in SENSOR_SETS:
+            raise InputError(f"there is no sensor set {name!r}; choose {', '.join(SENSOR_SETS)}")
+        if self.rows != Layout.rows:
+            raise InputError(
+                f"the sensor set {key} is for the mock-up's basket of 68 cells; "
+                "list the sensors for this one, as in sensors: [FA1, FA2]"
+            )
+        return SENSOR_SETS[key]
 
     def _position_m(self, point: str | Sequence[float]) -> tuple[float, float]:
         if isinstance(point, str):

@@ -37,7 +37,7 @@ class LoadedCanister:
         variation: Variation,
     ) -> np.ndarray:
         """Return (line, point) accelerance."""
-        shapes, conditions = self._shapes(points_m), self._conditions(damage)
+        shapes, conditions = self._host.at_points(points_m), self._conditions(damage)
 
         def solve(lines_hz: np.ndarray) -> np.ndarray:
             z = self._eigenvalue(lines_hz, variation)
@@ -54,7 +54,7 @@ class LoadedCanister:
     ) -> np.ndarray:
         """Return (line, cell, point) accelerance for the same damage in each cell in turn."""
         (condition,) = conditions_of(cases[0]).values()
-        shapes, cells = self._shapes(points_m), len(self._assemblies)
+        shapes, cells = self._host.at_points(points_m), len(self._assemblies)
 
         def solve(lines_hz: np.ndarray) -> np.ndarray:
             z = self._eigenvalue(lines_hz, variation)
@@ -100,9 +100,6 @@ class LoadedCanister:
     def _conditions(self, damage: Sequence[Damage]) -> list[Condition]:
         damaged, sound = conditions_of(damage), Condition()
         return [damaged.get(cell, sound) for cell in self._assemblies]
-
-    def _shapes(self, points_m: np.ndarray) -> np.ndarray:
-        return self._host.at_points(points_m).astype(np.float32)
 
     def _modulus(self, variation: Variation) -> float:
         return self._design.steel.modulus_factor * variation.modulus

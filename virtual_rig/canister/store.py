@@ -1,13 +1,13 @@
 """Finding a built host: in the package, beside its model file or in the cache, or else anew."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from virtual_rig.cache import cache_dir
 from virtual_rig.canister.design import Design
 from virtual_rig.canister.drawings import IMPORT_INDEX, MODEL_FILE, find_model_file, read_design
 from virtual_rig.canister.fem import build
-from virtual_rig.canister.files import new_folder
+from virtual_rig.canister.files import new_folder, refuse_used_folder
 from virtual_rig.canister.host import Host
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
@@ -47,9 +47,11 @@ def build_model(
         raise InputError(f"{model} is an imported model, which needs no build")
     design, text = read_design(path), path.read_bytes()
     designs = [design, design.refined()] if fine else [design]
-    with new_folder(out) if out else nullcontext() as draft:
-        built = [(design, cached_host(design, progress)) for design in designs]
-        if draft:
+    if out:
+        refuse_used_folder(out)
+    built = [(design, cached_host(design, progress)) for design in designs]
+    if out:
+        with new_folder(out) as draft:
             (draft / MODEL_FILE).write_bytes(text)
             for design, host in built:
                 host.save(draft / host_file_name(design))

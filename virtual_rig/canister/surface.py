@@ -20,6 +20,7 @@ class Surface:
     def __init__(self, nodes_m: np.ndarray, shapes: np.ndarray) -> None:
         neighbours = None if len(nodes_m) <= ONE_SPLINE_UP_TO else NEIGHBOURS
         self._spline = RBFInterpolator(nodes_m, shapes, neighbors=neighbours)
+        self._dtype = shapes.dtype
         self._at = lru_cache(POINT_SETS_KEPT)(self._evaluate)
 
     def at(self, points_m: np.ndarray) -> np.ndarray:
@@ -27,4 +28,4 @@ class Surface:
         return self._at(points_m.tobytes())
 
     def _evaluate(self, points_m: bytes) -> np.ndarray:
-        return self._spline(np.frombuffer(points_m).reshape(-1, 2))
+        return self._spline(np.frombuffer(points_m).reshape(-1, 2)).astype(self._dtype)

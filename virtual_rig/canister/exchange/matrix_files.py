@@ -116,6 +116,11 @@ def _from_entries(table: np.ndarray, may_be_half: bool) -> Matrix:
     rows, columns = index.reshape(-1, 2).T
     shape = (index.max() + 1,) * 2
     values = sparse.csr_array((table[:, -1], (rows, columns)), shape)
+    if values.nnz < len(table):
+        raise InputError(
+            "it gives an entry twice; export the assembled matrix, and keep the first line of a "
+            "Matrix Market file"
+        )
     given = sparse.csr_array((rows != columns, (rows, columns)), shape)
     if may_be_half and not given.multiply(given.T).count_nonzero():
         values = values + values.T - sparse.diags_array(values.diagonal())

@@ -32,7 +32,7 @@ class Card:
 
 
 def has_cards(lines: list[str], name: str) -> bool:
-    start = re.compile(rf"{name}[\s*,]", re.IGNORECASE)
+    start = re.compile(rf"{name}[\s*,].*\d", re.IGNORECASE)
     return any(map(start.match, lines))
 
 

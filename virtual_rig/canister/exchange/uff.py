@@ -1,8 +1,10 @@
 """Modes in universal files: data sets 55 and 2414, with nodes (15, 2411) and units (164)."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -61,20 +63,27 @@ def read_nodes(path: Path) -> Nodes:
 
 
 def _read_sets(path: Path, kinds: tuple[int, ...]) -> list[DataSet]:
-    with path.open("rb") as raw:  # pyuff passes over a data set that has no closing line.
-        raw.seek(max(path.stat().st_size - 400, 0))
-        if not raw.read().rstrip(b" \r\n\x1a\0").endswith(b"  -1"):
-            raise InputError("it is cut short, or is no universal file: it does not end in -1")
-    file = pyuff.UFF(str(path))
-    sets = []
-    for index in np.flatnonzero(np.isin(file.get_set_types(), kinds)).tolist():
-        try:
-            sets.append(file.read_sets(index))
-        except Exception:  # pyuff raises nothing narrower, and does not say more.
-            raise InputError(
-                f"data set {index + 1} of the file does not keep to the columns that UFF prescribes"
-            ) from None
-    return sets
+    content = path.read_bytes()
+    # pyuff would pass over a last set that has no closing line.
+    if not content.rstrip(b" \r\n\x1a\0").endswith(b"  -1"):
+        raise InputError("it is cut short, or is no universal file: it does not end in -1")
+    with TemporaryDirectory() as folder:
+        tidy = Path(folder) / "tidy.uff"  # pyuff misses a -1 that has a few blanks after it.
+        tidy.write_bytes(re.sub(rb"    -1[ \t]+(?=[\r\n]|$)", b"    -1", content))
+        file = pyuff.UFF(str(tidy))
+        if np.any(np.asarray(file.get_set_types()) <= 0):
+            raise InputError("its data sets do not each begin and end with a line of -1")
+        wanted = np.flatnonzero(np.isin(file.get_set_types(), kinds))
+        return [_read_set(file, index) for index in wanted.tolist()]
+
+
+def _read_set(file: pyuff.UFF, index: int) -> DataSet:
+    try:
+        return file.read_sets(index)
+    except Exception:  # pyuff raises nothing narrower, and does not say more.
+        raise InputError(
+            f"data set {index + 1} of the file does not keep to the columns that UFF prescribes"
+        ) from None
 
 
 def _modes_in(sets: Iterable[DataSet]) -> Iterator[_Mode]:

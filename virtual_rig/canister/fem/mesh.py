@@ -54,8 +54,8 @@ def host_mesh(design: Design) -> ShellMesh:
             *disc(radius_m, element_m, 0, shell.plate_mm / 1e3),
             *disc(radius_m, element_m, shell.height_mm / 1e3, shell.lid_mm / 1e3),
             cylinder(radius_m, element_m, shell_levels, shell.wall_mm / 1e3),
-            (_extrude(inner, basket_levels), basket.inner_wall_mm / 1e3),
-            (_extrude(outer, basket_levels), basket.outer_wall_mm / 1e3),
+            (extrude(inner, basket_levels), basket.inner_wall_mm / 1e3),
+            (extrude(outer, basket_levels), basket.outer_wall_mm / 1e3),
         ]
     )
 
@@ -80,7 +80,7 @@ def disc(radius_m: float, element_m: float, z_m: float, thickness_m: float) -> l
 
 def cylinder(radius_m: float, element_m: float, levels_m: np.ndarray, thickness_m: float) -> Facets:
     rim = _quarter_rim(radius_m, element_m)
-    return _extrude(_mirrored(np.stack([rim[:-1], rim[1:]], axis=1)), levels_m), thickness_m
+    return extrude(_mirrored(np.stack([rim[:-1], rim[1:]], axis=1)), levels_m), thickness_m
 
 
 def _quarter_rim(radius_m: float, element_m: float) -> np.ndarray:
@@ -92,7 +92,7 @@ def _mirrored(facets: np.ndarray) -> np.ndarray:
     return np.vstack([facets * mirror for mirror in MIRRORS])
 
 
-def _extrude(segments: np.ndarray, levels_m: np.ndarray) -> np.ndarray:
+def extrude(segments: np.ndarray, levels_m: np.ndarray) -> np.ndarray:
     """Raise (segment, 2, 2) lines on the plate into walls of quadrilaterals."""
     facets = np.empty((len(segments), len(levels_m) - 1, 4, 3))
     facets[..., :2] = segments[:, None, [0, 1, 1, 0]]
