@@ -94,7 +94,7 @@ def draw_spectra(
     variance = leakage * np.float32(LEAKAGE_OVERLAP / averages)
     variance += floor * np.float32(NOISE_OVERLAP / averages)
     h = _unit_errors(stream(rig.seed, "spectra", rig.survey), (repeats, *floor.shape))
-    h *= np.sqrt(variance)
+    h *= np.sqrt(variance / 2)
     h += expected
     explained = _squared(h)
     coherence = explained / (explained + leakage + (floor + np.finfo(np.float32).tiny))
@@ -116,16 +116,9 @@ def _through(shares: np.ndarray, factor: np.ndarray) -> np.ndarray:
 
 
 def _unit_errors(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Return complex Gaussians of unit mean square, correlated as Hann's lines are."""
+    """Return complex Gaussians of unit variance in each part, correlated as Hann's lines are."""
     *rest, lines = shape
-    # Box and Muller's transform is vectorised, and twice as fast as NumPy's own normals.
-    size, turn = rng.random((2, *rest, lines + 1), dtype=np.float32)
-    size = np.sqrt(-np.log(1 - size))
-    turn *= 2 * np.pi
-    white = np.empty(size.shape, np.complex64)
-    np.multiply(size, np.cos(turn), out=white.real)
-    np.multiply(size, np.sin(turn), out=white.imag)
-    parts = white.view(np.float32)
+    parts = rng.standard_normal((*rest, 2 * lines + 2), dtype=np.float32)
     mixed = NEIGHBOUR_TAPS[0] * parts[..., 2:]
     mixed += NEIGHBOUR_TAPS[1] * parts[..., :-2]
     return mixed.view(np.complex64)

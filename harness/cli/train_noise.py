@@ -89,7 +89,6 @@ def _train(
     training = train_noise_model(repeats, trained_on, preset=preset, seed=seed, progress=progress)
     progress("judging", 0, 1)
     judgement = judge(training)
-    notes = [*notes, *cautions(training, judgement)]
     page = noise_page(training, judgement, notes)
     progress("judging", 1, 1)
     training.save(out)
@@ -104,5 +103,7 @@ def _train(
             [(check.name, *check.figures, check.verdict) for check in judgement.checks],
         )
     for note in notes:
-        say(f"note: {note}", style="yellow")
+        say(f"note: {note}")
+    for caution in cautions(training, judgement):
+        say(f"caution: {caution}", style="yellow")
     say(f"wrote {out / FILE_NAME} and {out / PAGE_NAME}")

@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from harness.report.page import BASELINE_COLOUR, INSPECTION_COLOUR, embed, plot_style, render
 from harness.training.noise import Training
-from harness.training.noise_judge import Judgement, line_correlation, rms
+from harness.training.noise_judge import Judgement, cautions, line_correlation, rms
 from harness.training.noise_wgan import Round, best_round
 
 EXAMPLES = 3
@@ -39,15 +39,14 @@ def noise_page(training: Training, judgement: Judgement | None, notes: list[str]
             ]
             figures["lines"] = embed(_along_lines(frequency_hz, sources))
             figures["laws"] = embed(_laws(sources, judgement.scale_db))
-    rescaled = training.model.weights["scale"] / training.judged.weights["scale"]
     return render(
         "noise.html.j2",
         training=training,
         judgement=judgement,
         notes=notes,
+        cautions=cautions(training, judgement),
         figures=figures,
         kept=history[best_round(history)],
-        rescaled_percent=100 * np.median(np.abs(rescaled - 1)),
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from harness.training.cache_keys import code_hash
 from harness.training.noise_gaussian import (
+    GaussianFit,
     fit_gaussian,
     line_deviation,
     roughness_spectrum,
@@ -30,12 +31,13 @@ CALIBRATION_DRAWS = 8192
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """``judged`` never saw ``held_db``. ``model`` is the same with the deviation of all repeats."""
+    """``judged`` never saw ``held_db``. ``model`` is its network on a Gaussian fit of all."""
 
     model: NoiseModel
     judged: NoiseModel
     seen_db: np.ndarray
     held_db: np.ndarray
+    seen_deviation_db: np.ndarray
     preset: str
     seed: int
     wgan: Trained
@@ -69,26 +71,37 @@ def train_noise_model(
     # The networks are too small to gain from threads, and one gives bits that repeat.
     with threadpool_limits(1):
         if recipe.generator == "layered":
-            deviation = line_deviation(seen, rng)
-            fit = fit_gaussian(seen, deviation, rng)
+            fit = fit_gaussian(seen, rng)
             wgan = train_wgan(LayeredGame(fit, rng), recipe, seed, checkpoint, progress)
-            weights = _restore_second_order(fit.weights | wgan.weights, fit.remainder, rng)
-            weights, spread = _centred(recipe.generator, weights, repeats, rng)
-            scales = deviation / spread, line_deviation(repeats, rng) / spread
+            deviation = fit.deviation_db
+            judged = _layered(fit, wgan.weights, rng)
+            final = _layered(fit_gaussian(repeats, rng, like=fit), wgan.weights, rng)
         else:
             game = PublishedGame(scatter_db[~held], recipe.dropout, rng)
             wgan = train_wgan(game, recipe, seed, checkpoint, progress)
+            deviation = line_deviation(seen, rng)
             weights = wgan.weights | {"dropout": np.array(recipe.dropout)}
-            weights, _ = _centred(recipe.generator, weights, repeats, rng)
-            scales = weights["scale"], weights["scale"]
+            judged = final = _centred(recipe.generator, weights, len(deviation), rng)[0]
 
     kind = "A WGAN" if recipe.epochs is None else f"The published WGAN ({preset.upper()})"
-    model = NoiseModel(
-        repeats.frequency_hz, f"{kind} trained on {trained_on}.", recipe.generator, {}
+    description = f"{kind} trained on {trained_on}."
+    return Training(
+        model=NoiseModel(repeats.frequency_hz, description, recipe.generator, final),
+        judged=NoiseModel(repeats.frequency_hz, description, recipe.generator, judged),
+        seen_db=scatter_db[~held],
+        held_db=scatter_db[held],
+        seen_deviation_db=deviation,
+        preset=preset,
+        seed=seed,
+        wgan=wgan,
+        checkpoint=checkpoint,
     )
-    judged, model = (replace(model, weights=widened(weights | {"scale": s})) for s in scales)
-    seen_db, held_db = scatter_db[~held], scatter_db[held]
-    return Training(model, judged, seen_db, held_db, preset, seed, wgan, checkpoint)
+
+
+def _layered(fit: GaussianFit, network: Weights, rng: np.random.Generator) -> Weights:
+    weights = _restore_second_order({**fit.weights, **network}, fit.remainder, rng)
+    weights, spread = _centred("layered", weights, len(fit.deviation_db), rng)
+    return widened(weights | {"scale": fit.deviation_db / spread})
 
 
 def _restore_second_order(
@@ -114,10 +127,9 @@ def _restore_second_order(
 
 
 def _centred(
-    generator: str, weights: Weights, repeats: Repeats, rng: np.random.Generator
+    generator: str, weights: Weights, lines: int, rng: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Return the weights as stored, offset to make draws zero-mean, and the draws' spread."""
-    lines = len(repeats.frequency_hz)
     stored = widened(narrowed({**weights, "offset": np.zeros(lines), "scale": np.ones(lines)}))
     total, squares = np.zeros(lines), np.zeros(lines)
     for n in _blocks(CALIBRATION_DRAWS, lines):
@@ -125,7 +137,7 @@ def _centred(
         total += draws.sum(axis=0, dtype=float)
         squares += np.square(draws).sum(axis=0, dtype=float)
     mean = total / CALIBRATION_DRAWS
-    return stored | {"offset": mean}, np.sqrt(squares / CALIBRATION_DRAWS - mean**2)
+    return widened(stored | {"offset": mean}), np.sqrt(squares / CALIBRATION_DRAWS - mean**2)
 
 
 def _blocks(draws: int, lines: int) -> Iterator[int]:

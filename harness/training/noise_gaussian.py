@@ -31,6 +31,7 @@ class GaussianFit:
     """The generator's fixed ``weights``, and the repeats as unit-variance scores and remainders."""
 
     weights: dict[str, np.ndarray]
+    deviation_db: np.ndarray
     scores: np.ndarray
     remainder: np.ndarray
 
@@ -80,40 +81,49 @@ def _smoothings(repeats: Repeats) -> dict[tuple[int, float], np.ndarray]:
     return smoothings
 
 
-def fit_gaussian(repeats: Repeats, deviation: np.ndarray, rng: np.random.Generator) -> GaussianFit:
+def fit_gaussian(
+    repeats: Repeats, rng: np.random.Generator, like: GaussianFit | None = None
+) -> GaussianFit:
+    """Fit the repeats. With ``like``, keep the layout of that fit, for its network to suit both."""
+    deviation = line_deviation(repeats, rng)
     scatter = repeats.scatter_db() / deviation
-    lines = scatter.shape[1]
     folds = repeats.folds(rng)
-    count = min([MAX_SHAPES, lines // 2, *(_freedom(repeats.without(held)) for held in folds)])
+    freedom = min((_freedom(repeats.without(held)) for held in folds), default=0)
+    count = len(like.weights["shapes"]) if like else min(MAX_SHAPES, len(deviation) // 2, freedom)
 
-    unseen, shapes_unseen = np.zeros_like(scatter), []
+    unseen, shapes_unseen = scatter.copy(), []
+    variance, by_chance, power = np.zeros(count), np.zeros(count), roughness_spectrum(scatter)
     for held in folds:
         around = repeats.scatter_around(held) / deviation
-        unseen[held] = around[held]
-        shapes_unseen.append(_principal_shapes(around[~held], count))
-    variance, by_chance, power = np.zeros(count), np.zeros(count), roughness_spectrum(scatter)
-    for held, shapes in zip(folds, shapes_unseen, strict=True):
+        unseen[held], shapes = around[held], _principal_shapes(around[~held], count)
+        shapes_unseen.append(shapes)
         variance += np.sum((unseen[held] @ shapes.T) ** 2, axis=0) / len(scatter)
         by_chance += _cosine_terms(shapes) ** 2 @ power / len(folds)
-    # A shape that holds no more than any other of its roughness is left to the remainder.
-    bar = np.minimum(by_chance * (1.3 + 2 * np.sqrt(2 / len(scatter))), LARGE_SHAPE_SHARE * lines)
-    useful = np.flatnonzero(variance > np.maximum(bar, MIN_SHAPE_SHARE * lines))
-    count = useful[-1] + 1 if len(useful) else 0
+    count = count if like else _useful(variance, by_chance, *scatter.shape)
 
     remainder = unseen if count else scatter.copy()
     for held, shapes in zip(folds, shapes_unseen, strict=True):
         remainder[held] -= remainder[held] @ shapes[:count].T @ shapes[:count]
     shapes = _principal_shapes(scatter, count)
+    if like:
+        shapes[np.sum(shapes * like.weights["shapes"], axis=1) < 0] *= -1
     scores = scatter @ shapes.T
     spread = _local_rms(remainder)
     remainder /= spread
     weights = {
         "shapes": shapes * np.sqrt(variance[:count, None]),
         "spread": spread,
-        "stride": np.array(_stride(remainder)),
+        "stride": like.weights["stride"] if like else np.array(_stride(remainder)),
         **_colour(remainder),
     }
-    return GaussianFit(weights, scores / (_rms(scores) + _TINY), remainder)
+    return GaussianFit(weights, deviation, scores / (_rms(scores) + _TINY), remainder)
+
+
+def _useful(variance: np.ndarray, by_chance: np.ndarray, rows: int, lines: int) -> int:
+    """Count the shapes up to the last that holds more than any other of its roughness would."""
+    bar = np.minimum(by_chance * (1.3 + 2 * np.sqrt(2 / rows)), LARGE_SHAPE_SHARE * lines)
+    useful = np.flatnonzero(variance > np.maximum(bar, MIN_SHAPE_SHARE * lines))
+    return int(useful[-1]) + 1 if len(useful) else 0
 
 
 def _principal_shapes(rows: np.ndarray, count: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from harness.training.noise import Training
 from harness.training.noise_repeats import NO_SCATTER_DB
+from virtual_rig.noise.model import NoiseModel
 from virtual_rig.streams import stream
 
 DRAWS = 400
@@ -21,7 +22,7 @@ MIN_HELD_TO_CLASSIFY = 6
 TAIL_QUANTILE = 0.999
 MEMORISED_RATIO = 0.5
 
-TOO_FEW = "too few held-out repeats to tell"
+TOO_FEW = "too few repeats to tell"
 AS_GOOD = "the Gaussian is as good"
 
 
@@ -64,8 +65,7 @@ def judge(training: Training) -> Judgement | None:
     held_db = rng.permutation(training.held_db)[:MAX_HELD]
     mixing = rng.standard_normal((DRAWS, len(seen_db)), np.float32) / len(seen_db) ** 0.5
     made = model.sample(DRAWS, rng), mixing @ seen_db
-    # The held-out repeats are in the scale, or a line that was quiet by chance would fake a tail.
-    scale_db = np.maximum(rms(np.concatenate([seen_db, held_db]), axis=0), NO_SCATTER_DB)
+    scale_db = training.seen_deviation_db
     # Each row of counts is one resampling of the held-out repeats; the first is the repeats as is.
     counts = rng.multinomial(len(held_db), np.full(len(held_db), 1 / len(held_db)), RESAMPLES)
     counts[0] = 1
@@ -77,7 +77,7 @@ def judge(training: Training) -> Judgement | None:
     standard = [rows / scale_db for rows in made]
     novelty = _novelty(nearest, counts)
     checks = [
-        _deviation(seen_db, held_db, made, shares),
+        _deviation(model, seen_db, held_db, shares, rng),
         _correlation(held_db / scale_db, standard, shares),
         _tails(held_db / scale_db, standard, counts),
         _absolute_difference(seen_db, held_db, made, shares),
@@ -132,18 +132,23 @@ def _verdict(errors: Sequence[np.ndarray], held: int, margin: float) -> str:
 
 
 def _deviation(
-    seen_db: np.ndarray, held_db: np.ndarray, made: Sequence[np.ndarray], shares: np.ndarray
+    model: NoiseModel,
+    seen_db: np.ndarray,
+    held_db: np.ndarray,
+    shares: np.ndarray,
+    rng: np.random.Generator,
 ) -> Check:
     held = np.sqrt(shares @ held_db**2)
-    own, wgan, gaussian = (deviation_miss(rms(rows, axis=0), held) for rows in (seen_db, *made))
+    made = rms(np.stack([rms(model.sample(DRAWS, rng), axis=0) for _ in range(10)]), axis=0)
+    own, wgan = deviation_miss(rms(seen_db, axis=0), held), deviation_miss(made, held)
     return Check(
         "Deviation per line, % off",
-        "Against the held-out repeats. The target is how far off the training repeats are; "
-        "less is better.",
+        "Against the held-out repeats; less is better. The target is how far off the training "
+        "repeats are, and so the Gaussian too.",
         own[0],
         wgan[0],
-        gaussian[0],
-        _verdict([wgan, gaussian], len(held_db), margin=1),
+        own[0],
+        _verdict([wgan, own], len(held_db), margin=1),
     )
 
 
@@ -151,8 +156,8 @@ def _correlation(held: np.ndarray, made: Sequence[np.ndarray], shares: np.ndarra
     target = shares @ np.mean(held[:, 1:] * held[:, :-1], 1) / (shares @ np.mean(held**2, 1))
     wgan, gaussian = (line_correlation(rows) for rows in made)
     return Check(
-        "Neighbouring-line correlation",
-        "Over all standardised lines. The target is the held-out repeats' own.",
+        "Neighbour correlation",
+        "Between neighbouring lines, standardised. The target is the held-out repeats' own.",
         target[0],
         wgan,
         gaussian,
@@ -195,7 +200,7 @@ def _absolute_difference(
         for rows in (seen_db, *made)
     )
     return Check(
-        "Mean absolute difference, dB",
+        "Mean abs. difference, dB",
         "Between a held-out repeat and a draw, as Arcaro (2025) gives it. Less is not better: a "
         "generator of zeros would win. The target is that of the training repeats.",
         own[0],
@@ -250,8 +255,8 @@ def _novelty(nearest: dict[str, np.ndarray], counts: np.ndarray) -> Check:
     ratios = [np.median(nearest[name]) / (held + NO_SCATTER_DB) for name in ("wgan", "gaussian")]
     errors = [np.abs(np.log(ratio + 1e-9)) for ratio in ratios]
     return Check(
-        "Distance to the nearest training repeat",
-        "The median for draws, over the median for held-out repeats. Under "
+        "Distance to training repeats",
+        "To the nearest one: the median for draws, over the median for held-out repeats. Under "
         f"{MEMORISED_RATIO} counts as memorised.",
         1.0,
         ratios[0][0],

@@ -7,6 +7,7 @@ import numpy as np
 from harness.ingest import Group
 from harness.measurement import FORCE_CHANNEL, to_db
 from harness.training.noise_repeats import NO_SCATTER_DB, Repeats
+from harness.validity import check_survey
 from virtual_rig.errors import InputError
 from virtual_rig.noise.causes import CONDITIONS, simulate_repeats
 from virtual_rig.noise.shipped import level_db
@@ -86,7 +87,8 @@ def _driven_band(groups: Sequence[Group], frequency_hz: np.ndarray) -> tuple[flo
     """Beyond the drive an FRF is noise over noise, which says nothing about scatter."""
     known = [group.repeats[0][1].frf.coherence for group in groups]
     if rows := [np.nan_to_num(coherence) for coherence in known if coherence is not None]:
-        driven = frequency_hz[np.median(np.concatenate(rows), axis=0) > DRIVEN_COHERENCE]
+        upper_quartile = np.quantile(np.concatenate(rows), 0.75, axis=0)
+        driven = frequency_hz[upper_quartile > DRIVEN_COHERENCE]
         if len(driven) >= MIN_LINES:
             return driven[0], driven[-1]
     return 0, np.inf
@@ -106,13 +108,17 @@ def _lines(frequency_hz: np.ndarray, band: tuple[float, float]) -> np.ndarray:
 
 def _sensors(group: Group, lines: np.ndarray, faults: list[str]) -> Iterator[np.ndarray]:
     """Yield each sensor's valid repeats in dB, and list the invalid ones in ``faults``."""
-    for index, sensor in enumerate(group.repeats[0][1].sensors):
+    survey = group.survey()
+    low_hz, high_hz = survey.frequency_hz[lines[[0, -1]]]
+    in_survey = check_survey(survey.within(np.nextafter(low_hz, 0), high_hz))
+    for index, sensor in enumerate(survey.sensors):
         rows = []
         for name, repeat in group.repeats:
             row = to_db(repeat.frf.h[index, lines])
-            problems = [p for p in repeat.problems if p.channel in (None, FORCE_CHANNEL, sensor)]
+            found = (*repeat.problems, *in_survey)
+            problems = [p for p in found if p.channel in (None, FORCE_CHANNEL, sensor)]
             # A run record may hold spoiled measurements on purpose; a file is given to be used.
-            if not np.isfinite(row).all() and not (problems and group.setup):
+            if not np.isfinite(row).all() and not group.setup:
                 at_hz = repeat.frf.frequency_hz[lines][~np.isfinite(row)][0]
                 raise InputError(
                     f"{name}: the FRF of {sensor} is NaN, infinite or zero at {at_hz:g} Hz; leave "

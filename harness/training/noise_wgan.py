@@ -25,6 +25,7 @@ SCORED_DRAWS = 1024
 STOP_SHARE = 0.2
 TRUSTED_ROWS = 100
 SCORE_NOISE = 0.005
+LEAST_SPREAD = 0.02
 
 
 class Round(NamedTuple):
@@ -141,7 +142,7 @@ class _Trainer:
         many, once = (
             sum(map(_distance, held, made)) for held, made in zip(real, fake, strict=True)
         )
-        trust = min(1, len(self.stop_rows) / TRUSTED_ROWS)
+        trust = min(1, (len(self.stop_rows) - 1) / TRUSTED_ROWS)
         return float(np.nan_to_num(many + trust * once, nan=math.inf))
 
     def _generator_weights(self) -> dict[str, Tensor]:
@@ -186,4 +187,4 @@ def _features(samples: np.ndarray, scores: int) -> tuple[list[np.ndarray], list[
 
 
 def _distance(held: np.ndarray, made: np.ndarray) -> float:
-    return float(energy_distance(held, made) ** 2 / (held.std() + 1e-9))
+    return float(energy_distance(held, made) ** 2 / max(held.std(), LEAST_SPREAD))

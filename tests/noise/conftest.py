@@ -44,3 +44,11 @@ def measure():
         return estimate_frf(force[SETTLING_SAMPLES:], responses[:, SETTLING_SAMPLES:], RATE_HZ)
 
     return take
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    """Cut training to a few steps, for tests of what does not depend on its length."""
+    monkeypatch.setattr("harness.training.noise_wgan.ROUNDS", 3)
+    monkeypatch.setattr("harness.training.noise_wgan.STEPS_PER_ROUND", 3)
+    monkeypatch.setattr("harness.training.noise.CALIBRATION_DRAWS", 2048)

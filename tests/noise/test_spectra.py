@@ -12,7 +12,7 @@ from virtual_rig.rig import VirtualRig
 from virtual_rig.spectra import draw_spectra
 
 SENSORS = ["FA5", "FA31", "FA60"]
-DURATION_S, REPEATS = 20, 8
+DURATION_S, REPEATS = 20, 12
 
 
 def draw(rig, **changes):
@@ -34,7 +34,7 @@ def draw(rig, **changes):
 )
 def test_spectra_have_the_statistics_of_samples(protocol, damage, measure):
     rng = np.random.default_rng(0)
-    with VirtualRig(seed=3, protocol=protocol, sensors=SENSORS) as rig:
+    with VirtualRig(seed=3, protocol=protocol) as rig:
         rig.load(damage)
         sampled = [measure(rig, DURATION_S, rng) for _ in range(REPEATS)]
         drawn = draw(rig)
