@@ -50,7 +50,7 @@ def complete(recording: Recording, options: Reading) -> Recording:
     if options.channel:
         wanted = {c.name for typed in options.channel for c in find(channels, typed, "--channel")}
         channels = [channel for channel in channels if channel.is_force or channel.name in wanted]
-    return Recording(channels, notes, recording.name)
+    return replace(recording, channels=channels, notes=notes)
 
 
 def matching(names: Sequence[str], typed: str, option: str) -> list[str]:

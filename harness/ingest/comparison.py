@@ -26,7 +26,7 @@ from virtual_rig.progress import Progress, no_progress
 class Group:
     """The repeats of one survey, each with its file's name.
 
-    ``layout`` is None without positions. ``setup`` and ``simulated`` are a run record's.
+    ``layout`` is None without positions. ``setup`` and ``simulated`` are known of a run's.
     """
 
     name: str
@@ -179,9 +179,10 @@ def _aligned(
 def _group(name: str, takes: Sequence[Take], reader: Reader) -> Group:
     short = _short_names(take.path for take in takes)
     repeats = [(short[t.path] + f"#{t.part}" * bool(t.part), t.repeat) for t in takes]
-    origins = {take.simulated for take in takes}
+    origins = {take.origin.simulated if take.origin else None for take in takes}
     simulated = True if True in origins else None if None in origins else False
-    is_whole = (setup := takes[0].setup) and setup.sensors == takes[0].repeat.sensors
+    setup = takes[0].setup
+    is_whole = all(take.setup and take.setup.sensors == take.repeat.sensors for take in takes)
     layout = None if takes[0].repeat.positions_m is None else reader.options.layout
     if setup and setup.model and layout == Layout():
         layout = load_drawings(setup.model).layout

@@ -10,10 +10,16 @@ from harness.formats import naming, open_recordings
 from harness.formats.recording import Channel, Recording
 from harness.ingest.channels import complete
 from harness.ingest.options import Reading
+from harness.ingest.origins import Origin, origin_in
 from harness.ingest.paths import Source
 from harness.measurement import FORCE_CHANNEL, Repeat
 from harness.record import Record, is_record
 from virtual_rig.errors import InputError
+
+
+@dataclass(eq=False, kw_only=True)
+class RunRecording(Recording):
+    origin: Origin
 
 
 @contextmanager
@@ -79,4 +85,5 @@ def _recorded(record: Record, source: Source) -> Iterator[Recording]:
                     *signals,
                     *channels,
                 ]
-            yield Recording(channels, list(notes), f"{survey}/repeat-{index + 1:02}")
+            origin = origin_in(record, survey, index, entry)
+            yield RunRecording(channels, list(notes), origin.part, origin=origin)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from harness.formats import WRITERS, write_channels
 from harness.formats.recording import Channel, Recording
-from harness.ingest.contents import frf_channels, open_contents
+from harness.ingest.contents import RunRecording, frf_channels, open_contents
 from harness.ingest.options import Reading, ReadOptions
+from harness.ingest.origins import add_origin
 from harness.ingest.paths import one_source
 from harness.ingest.takes import ACCELERANCE, take_of
 from virtual_rig.errors import InputError
@@ -58,6 +59,8 @@ def convert(
                 (target := Path(scratch.name, name)).parent.mkdir(parents=True, exist_ok=True)
                 write_channels(target, channels)
                 if len(names) > 1:
+                    if isinstance(recording, RunRecording):
+                        add_origin(target, recording.origin)
                     progress("Converting", done, len(names))
             Path(scratch.name, out.name).rename(out)
     return Export(tuple(out.parent / name for name in names), tuple(dict.fromkeys(notes)))

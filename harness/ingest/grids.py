@@ -79,7 +79,7 @@ def _with_one_window(takes: Sequence[Take]) -> list[Take]:
     for take in takes:
         if take.again and take.rate_hz and abs(window_s - 1 / take.spacing_hz) * take.rate_hz > 0.6:
             try:
-                take = replace(take.again(window_s), part=take.part)
+                take = replace(take.again(window_s), part=take.part, origin=take.origin)
             except InputError as error:
                 raise InputError(f"{error}, to match the other files' frequency lines") from None
             take.notes.append(f"its window is {window_s:.4g} s, to match the other files")

@@ -80,7 +80,7 @@ def _check_units(takes: Sequence[Take]) -> None:
 def refuse_copies(takes: Sequence[Take]) -> None:
     """Refuse one measurement that comes twice, even in another format, unit or rounding."""
     for take in takes:
-        if take.setup is None:
+        if take.origin is None:
             _refuse_copied_channels(take)
     spots_db = np.array([_spots_db(take) for take in takes])
     for index, second in enumerate(takes):
@@ -113,8 +113,8 @@ def _spots_db(take: Take) -> np.ndarray:
 
 
 def _are_copies(first: Take, second: Take) -> bool:
-    if first.setup is not None and second.setup is not None and first.path == second.path:
-        return first.part == second.part  # An ideal rig does repeat itself exactly.
+    if first.origin and second.origin and first.origin.run == second.origin.run:
+        return first.origin.part == second.origin.part  # An ideal rig can repeat itself exactly.
     first_db, second_db = (take.repeat.frf.magnitude_db[:, 1:] for take in (first, second))
     finite = np.isfinite(first_db)
     if not np.array_equal(finite, np.isfinite(second_db)):

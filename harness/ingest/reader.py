@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,7 @@ from harness.formats import naming, open_recordings
 from harness.formats.recording import NoMeasurementError, listed
 from harness.ingest.channels import matching
 from harness.ingest.options import Reading
+from harness.ingest.origins import Origin, Origins, origin_in
 from harness.ingest.paths import Source
 from harness.ingest.takes import Scale, Take, take_of
 from harness.record import Record, is_record
@@ -24,6 +26,7 @@ class Reader:
         self.options, self.progress = options, progress
         self.notes: list[str] = []
         self._records: dict[Path, Record] = {}
+        self._origins = cache(Origins.read)
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
@@ -59,7 +62,19 @@ class Reader:
             takes[0].notes.append(
                 f"{listed(chosen, 4)} were taken as repeats; FILE#{chosen[0]} would choose one"
             )
+        if origin := self._origins(source.path.parent).of(source.path):
+            return [self._as_exported(take, origin) for take in takes]
         return takes
+
+    def _as_exported(self, take: Take, origin: Origin) -> Take:
+        entry, settings = origin.entry, origin.entry.setup.measurement
+        is_as_run = take.rate_hz is None or (
+            (settings.drive, settings.estimator, self.options.window) == ("random", "H1", None)
+        )
+        problems = tuple(dict.fromkeys(entry.problems + take.repeat.problems))
+        take.notes.extend(["simulated, and exported from a run"] if origin.simulated else [])
+        repeat = replace(take.repeat, problems=problems)
+        return replace(take, repeat=repeat, setup=entry.setup if is_as_run else None, origin=origin)
 
     def record(self, source: Source) -> Record:
         if (path := source.path.resolve()) not in self._records:
@@ -81,14 +96,9 @@ class Reader:
         record = self.record(source)
         takes: list[Take] = []
         for entry, repeat in zip(record.entries(name), record.repeats(name), strict=True):
-            take = Take(
-                record.path,
-                f"{name}/repeat-{len(takes) + 1:02}",
-                repeat,
-                (Scale(),) * len(repeat.sensors),
-                setup=entry.setup,
-                simulated=record.header.simulated,
-            )
+            origin = origin_in(record, name, len(takes), entry)
+            scales = (Scale(),) * len(repeat.sensors)
+            take = Take(record.path, origin.part, repeat, scales, setup=entry.setup, origin=origin)
             if self.options.window:
                 take.notes.append("its stored FRFs are used, so --window has no effect")
             with naming(source.path):

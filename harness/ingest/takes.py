@@ -20,6 +20,7 @@ from harness.ingest.estimation import (
     si_block,
 )
 from harness.ingest.options import Reading
+from harness.ingest.origins import Origin
 from harness.measurement import Frf, Measurement, Repeat
 from harness.setup import Setup
 from virtual_rig.canister.layout import Layout
@@ -42,7 +43,8 @@ class Take:
     """A repeat, and what is needed to set it beside others.
 
     A time record has ``rate_hz``, its ``first_samples``, and ``again``, which estimates it anew
-    with a window of so many seconds.
+    with a window of so many seconds. One from a run has an ``origin``, and the run's ``setup`` if
+    its FRF is the one that the run found.
     """
 
     path: Path
@@ -54,7 +56,7 @@ class Take:
     first_samples: np.ndarray | None = None
     again: Callable[[float], "Take"] | None = None
     setup: Setup | None = None
-    simulated: bool | None = None
+    origin: Origin | None = None
 
     def __str__(self) -> str:
         return f"{self.path}#{self.part}" if self.part else str(self.path)

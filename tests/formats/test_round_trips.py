@@ -9,7 +9,7 @@ from harness import analyze, run
 from harness.formats import write_channels
 from harness.formats.recording import Channel
 from harness.formats.units import parse_unit
-from harness.ingest import convert
+from harness.ingest import convert, read_groups
 
 SUFFIXES = [".uff", ".tdms", ".mat", ".csv"]
 NAMES = st.lists(
@@ -90,16 +90,26 @@ def test_an_exported_run_gives_the_runs_findings(record, tmp_path, suffix, frf):
 
     for trial in result.trials:
         expected = trial.findings["rmse"]
-        (again,) = analyze(
-            out / trial.baseline,
-            out / trial.inspection,
-            band=(0, 2000),
-            detector=["rmse"],
-            threshold=expected.threshold,
-        ).trials
+        (again,) = analyze(out / trial.baseline, out / trial.inspection, detector=["rmse"]).trials
         found = again.findings["rmse"]
         assert (found.damaged, found.cells) == (expected.damaged, expected.cells)
+        assert found.threshold == pytest.approx(expected.threshold)
         assert found.sensor_scores == pytest.approx(expected.sensor_scores, rel=1e-3)
+
+
+def test_only_an_untouched_export_is_known_as_the_runs(record, tmp_path):
+    path, result = record
+    out = tmp_path / "run.csv"
+    changed, *_ = convert(f"{path}#{result.trials[0].baseline}", out, frf=True).files
+    (folder,) = out.iterdir()
+
+    (before,) = read_groups(folder)
+    changed.write_bytes(changed.read_bytes() + b"\n")
+    (after,) = read_groups(folder)
+
+    assert before.simulated
+    assert before.setup.measurement.repeats == 3
+    assert after.setup is None
 
 
 def test_a_record_set_against_itself_gives_each_trials_findings(record):
