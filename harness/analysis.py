@@ -8,8 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from harness.campaign.checked import CheckedSurvey, check_repeats, compare
 from harness.campaign.provenance import detector_entries, versions
 from harness.campaign.summary import blind_spots
@@ -22,12 +20,11 @@ from harness.result import Basis, Result, TrialResult
 from harness.scenario.schema import DetectorEntry
 from harness.scoring.outcomes import judge_trial, most_telling, worst
 from harness.training.choices import Requested, choose
-from harness.training.for_files import FileDetectors
+from harness.training.for_files import FileDetectors, default_band
 from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress, no_progress
 
-_DRIVEN_COHERENCE = 0.8
 _VERDICTS = {"pass": "no change", "fail": "damage", "invalid": "invalid", "error": "no answer"}
 
 
@@ -72,7 +69,7 @@ def analyze(
     trials, baselines = [], dict[int, tuple[tuple[float, float], CheckedSurvey]]()
     for number, (before, after) in enumerate(comparison.pairs, start=1):
         if id(before) not in baselines:
-            band_hz = band or _default_band(before)
+            band_hz = band or preparer.band_for(before)
             baselines = {id(before): (band_hz, _check(before, band_hz))}
         band_hz, checked = baselines[id(before)]
         if not checked.problems:
@@ -119,20 +116,6 @@ def _check(
     return check_repeats(repeats, group.layout, band_hz, baseline)
 
 
-def _default_band(baseline: Group) -> tuple[float, float]:
-    """Take a record's own band, or else the lines that the baseline shows to have been driven."""
-    if baseline.setup:
-        return baseline.setup.band_hz
-    survey = baseline.survey()
-    lines = survey.frequency_hz
-    if survey.coherence is not None:
-        typical = np.median(np.nan_to_num(survey.coherence), axis=(0, 1))
-        driven = np.flatnonzero(typical >= _DRIVEN_COHERENCE)
-        if len(driven) >= len(lines) / 20:
-            return float(lines[max(driven[0] - 1, 0)]), float(lines[driven[-1]])
-    return 0.0, float(lines[-1])
-
-
 def _exhibits(
     trials: Sequence[TrialResult],
     pairs: Sequence[tuple[Group, Group]],
@@ -141,7 +124,7 @@ def _exhibits(
     exhibits = []
     for trial in most_telling(trials, MAX_EXHIBITS):
         pair = pairs[trial.number - 1]
-        band_hz = band or _default_band(pair[0])
+        band_hz = band or default_band(pair[0])
         before, after = (group.survey().within(*band_hz) for group in pair)
         exhibits.append(Exhibit(trial, before, after))
     return exhibits

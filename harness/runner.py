@@ -79,7 +79,7 @@ def run(
     if folder and resume and folder.record.exists():
         with Record(folder.record) as record:
             folder.check_same_run(record.header, header)
-            header, result = record.header, record.result
+            header, result, shown = record.header, record.result, None
     else:
         if acceptance:
             acceptance.check_connection()
@@ -92,12 +92,13 @@ def run(
         else:
             simulation = Simulation(scenario, seed, choices, folder, workers, progress)
             trials, checks = simulation.run(detectors)
-        result = summarise(scenario, bench, seed, next(iter(detectors.values())), trials, checks)
+        shown = next(iter(detectors.values()))
+        result = summarise(scenario, bench, seed, shown, trials, checks)
     if folder:
         from harness.report.outputs import write_outputs  # Matplotlib is slow to import.
 
         exhibits = partial(exhibits_from, layout=scenario.layout)
-        write_outputs(folder, header, result, exhibits, progress, scenario.layout)
+        write_outputs(folder, header, result, exhibits, progress, scenario.layout, shown)
     return result
 
 

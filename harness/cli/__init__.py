@@ -28,6 +28,7 @@ _VERBS = {
     "serve": ("harness.cli.serve:serve", "Serve the virtual rig over NI's gRPC protocol."),
 }
 _TRAIN_VERBS = {
+    "detector": ("harness.cli.train_detector:train_detector", "Train a detector and store it."),
     "noise": ("harness.cli.train_noise:train_noise", "Learn scatter from repeated measurements."),
 }
 

@@ -61,6 +61,12 @@ class Classifier(Learner, ABC):
     def predict(self, change_db: np.ndarray) -> Prediction:
         """Classify samples shaped (sample, line)."""
 
+    @property
+    def limit(self) -> float:
+        """The threshold in use. Scores stop at certainty, so one beyond would hide all damage."""
+        assert self.threshold is not None
+        return min(self.threshold, float(_log_odds(_CERTAIN)))
+
     def fit(self, examples: Sequence[Example]) -> None:
         band_hz, rng = self.band_hz or PUBLISHED_BAND_HZ, stream(0, "samples")
         rows = -(-self.default_samples // max(len(examples), 1))
@@ -122,11 +128,8 @@ class Classifier(Learner, ABC):
         self, scored: Finding, votes: np.ndarray, probability: np.ndarray, change_db: np.ndarray
     ) -> Finding:
         assert scored.score is not None
-        assert self.threshold is not None
-        # Scores stop at certainty, so a threshold beyond it would hide all damage.
-        threshold = min(self.threshold, float(_log_odds(_CERTAIN)))
-        finding = replace(scored, threshold=threshold, note="")
-        if scored.score > threshold:
+        finding = replace(scored, threshold=self.limit, note="")
+        if scored.score > self.limit:
             # Probabilities are below 1, so they only ever break a tie.
             of_sensors = (votes + probability / 2).argmax(axis=-1)
             tally = np.bincount(of_sensors, minlength=len(SEVERITIES)) + probability.mean(axis=0)

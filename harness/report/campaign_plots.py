@@ -1,15 +1,14 @@
 """Plots of a whole campaign."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from harness.report.figures import Plot
 from harness.report.page import BASELINE_COLOUR, INSPECTION_COLOUR
+from harness.report.panels import confusion_plot, panel, violin
 from harness.report.plate import cell_map
 from harness.result import Result, Sweep
 from harness.scoring.metrics import answers_of, roc, severity_confusion
@@ -41,13 +40,8 @@ def campaign_plots(result: Result, layout: Layout) -> Iterator[Plot]:
         yield Plot(figure, f"The scores of {first}. A dash marks the threshold.", wide=True)
 
 
-def _panel(**settings: Any) -> tuple[Figure, Axes]:
-    figure = Figure((4.8, 3.8))
-    return figure, figure.add_axes((0.19, 0.14, 0.78, 0.82), **settings)
-
-
 def _roc(result: Result) -> Figure:
-    figure, axes = _panel(xlabel="false-call rate", ylabel="detection rate", ylim=(0, 1.02))
+    figure, axes = panel(xlabel="false-call rate", ylabel="detection rate", ylim=(0, 1.02))
     for detector, metrics in result.metrics.items():
         if curve := roc(answers_of(result.trials, detector)):
             axes.plot(*curve, label=f"{detector[:30]} (AUC {metrics.auc:.3f})")
@@ -60,20 +54,12 @@ def _confusion(result: Result, detector: str) -> Figure:
     pairs = severity_confusion(answers_of(result.trials, detector))
     found_as = [*SEVERITIES, *{found for _, found in pairs} - set(SEVERITIES)]
     counts = np.array([[pairs[truth, found] for found in found_as] for truth in SEVERITIES])
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    figure, axes = _panel(xlabel="found", ylabel="true")
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    axes.set_xticks(range(len(found_as)), found_as)
-    axes.set_yticks(range(len(SEVERITIES)), SEVERITIES)
-    for (row, column), count in np.ndenumerate(counts):
-        ink = "white" if shares[row, column] > 0.6 else "black"
-        axes.text(column, row, str(count), ha="center", va="center", color=ink)
-    return figure
+    return confusion_plot(counts, SEVERITIES, found_as)
 
 
 def _sweep(result: Result, sweep: Sweep) -> Figure:
     name = "detection" if sweep.damaged else "false_calls"
-    figure, axes = _panel(xlabel=sweep.setting, ylabel=name.replace("_", " "), ylim=(-0.03, 1.03))
+    figure, axes = panel(xlabel=sweep.setting, ylabel=name.replace("_", " "), ylim=(-0.03, 1.03))
     for detector, metrics in result.metrics.items():
         rates = [getattr(metrics.cases[case], name) for case in sweep.cases]
         rate, bound = np.array([(r.rate, r.bound) for r in rates], float).T
@@ -115,20 +101,9 @@ def _scores(result: Result, detector: str) -> Figure | None:
     figure = Figure((9, height))
     axes = figure.add_axes((0.3, 0.5 / height, 0.68, 1 - 0.6 / height), xlabel="score")
     for row, case in enumerate(cases):
-        _violin(axes, row, scores[case], colours[case])
+        violin(axes, row, scores[case], colours[case], "horizontal")
         if (threshold := thresholds[case]) is not None:
             axes.vlines(threshold, row - 0.45, row + 0.45, color="black")
     axes.set_yticks(range(len(cases)), [case[:44] for case in cases])
     axes.invert_yaxis()
     return figure
-
-
-def _violin(axes: Axes, row: int, scores: Sequence[float], colour: str) -> None:
-    # Quantiles stand in for a long campaign's scores, so that drawing stays quick.
-    shown = np.quantile(scores, np.linspace(0, 1, min(len(scores), 500)))
-    if np.ptp(shown) > 1e-9:
-        violin = axes.violinplot(
-            shown, [row], orientation="horizontal", widths=0.8, showextrema=False
-        )
-        violin["bodies"][0].set(color=colour, alpha=0.5)  # type: ignore[index]
-    axes.plot(np.median(shown), row, "o", color=colour, markersize=4)

@@ -1,8 +1,9 @@
 """Write run.h5, result.json, junit.xml and report.html."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from harness.detection import Detector
 from harness.record import Record, write_record
 from harness.record.entries import Header, now
 from harness.record.folder import OutputFolder
@@ -10,6 +11,7 @@ from harness.report.campaign_plots import campaign_plots
 from harness.report.exhibit import Exhibit
 from harness.report.figures import Plot, trial_plots
 from harness.report.junit import junit_xml
+from harness.report.model_plots import model_plots
 from harness.report.page import embed, plot_style, render
 from harness.report.wording import RATE_TITLES, format_rate, headline
 from harness.result import Result
@@ -27,6 +29,7 @@ def write_outputs(
     choose_exhibits: Callable[[Record], Sequence[Exhibit]],
     progress: Progress,
     layout: Layout | None = None,
+    detectors: Mapping[str, Detector] | None = None,
 ) -> None:
     """The journal goes last, so that a run that is killed here can still be resumed."""
     if not folder.record.exists():
@@ -40,6 +43,7 @@ def write_outputs(
     with plot_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # The tables have the name too.
         overview = _embedded(campaign_plots(result, layout)) if layout else []
+        learned = _embedded(p for pair in (detectors or {}).items() for p in model_plots(*pair))
         for exhibit in exhibits:
             shown.append((exhibit, _embedded(trial_plots(exhibit))))
             progress("Drawing the report", len(shown), len(exhibits))
@@ -49,6 +53,7 @@ def write_outputs(
         result=result,
         headline=headline(result),
         overview=overview,
+        learned=learned,
         exhibits=shown,
         listed=most_telling(result.trials, MAX_LISTED_TRIALS),
         record_sha256=record.sha256,

@@ -92,6 +92,15 @@ def confusions(detector: Classifier, samples: Samples) -> State:
     return counts
 
 
+def held_out_scores(detector: object) -> dict[str, float]:
+    """Return a trained classifier's macro-F1 for each task, and nothing for other detectors."""
+    if not isinstance(detector, Classifier):
+        return {}
+    tasks = {"severity": "severity_confusion", str(detector.place): "place_confusion"}
+    found = {task: detector.state.get(key, np.zeros(0)) for task, key in tasks.items()}
+    return {task: macro_f1(counts) for task, counts in found.items() if counts.any()}
+
+
 def macro_f1(confusion: np.ndarray | Sequence[Sequence[int]]) -> float:
     """Return the mean F1 over the classes that truly occur."""
     counts = np.asarray(confusion)

@@ -5,8 +5,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from harness.detection import Detector, Survey
 from harness.detectors.learning import NO_SAMPLES, Learner, needs_samples
+from harness.ingest import Group
 from harness.scenario.schema import DetectorEntry
 from harness.setup import MeasurementSettings, Setup
 from harness.training.baseline_splits import calibrated_on_baseline, healthy_examples
@@ -21,6 +24,7 @@ from virtual_rig.progress import Progress
 from virtual_rig.protocols import PROTOCOLS
 
 FEW_REPEATS = 10
+_DRIVEN_COHERENCE = 0.8
 
 
 @dataclass
@@ -49,6 +53,19 @@ class FileDetectors:
                     f"--model {self.model} is neither a trained detector nor a canister: {error}"
                 ) from None
         self.detectors = {c.label: self._with_given(c, c.create()) for c in self.choices}
+
+    def band_for(self, baseline: Group) -> tuple[float, float]:
+        """Return the default band, widened to hold the lines that trained detectors read."""
+        low_hz, high_hz = default_band(baseline)
+        for choice in self.choices:
+            detector = self.detectors[choice.label]
+            if choice.entry.trained and isinstance(detector, Learner):
+                lines_hz = detector.state.get("frequency_hz")
+                if lines_hz is not None:
+                    margin_hz = (lines_hz[1] - lines_hz[0]) / 2
+                    low_hz = min(low_hz, max(0.0, float(lines_hz[0] - margin_hz)))
+                    high_hz = max(high_hz, float(lines_hz[-1] + margin_hz / 100))
+        return low_hz, high_hz
 
     def prepare(self, baseline: Survey, inspection_repeats: int, setup: Setup | None) -> None:
         """With the ``setup`` of a run record, prepare just as that run did."""
@@ -126,6 +143,20 @@ class FileDetectors:
 
     def _note(self, note: str) -> None:
         self.notes[note] = None
+
+
+def default_band(baseline: Group) -> tuple[float, float]:
+    """Take a record's own band, or else the lines that the baseline shows to have been driven."""
+    if baseline.setup:
+        return baseline.setup.band_hz
+    survey = baseline.survey()
+    lines = survey.frequency_hz
+    if survey.coherence is not None:
+        typical = np.median(np.nan_to_num(survey.coherence), axis=(0, 1))
+        driven = np.flatnonzero(typical >= _DRIVEN_COHERENCE)
+        if len(driven) >= len(lines) / 20:
+            return float(lines[max(driven[0] - 1, 0)]), float(lines[driven[-1]])
+    return 0.0, float(lines[-1])
 
 
 def needs_damage_to_learn(detector: Detector) -> bool:
