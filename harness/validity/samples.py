@@ -4,8 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from harness.measurement import FORCE_CHANNEL, Problem, Repeat
-from harness.signal.frf import Estimator, Spectra, Taper
+from harness.measurement import FORCE_CHANNEL, Frf, Problem, Repeat
+from harness.signal.frf import Estimator, Taper
+from harness.validity import gaps, noise
+from harness.validity.blame import problem
+from harness.validity.outline import Outline
+from harness.validity.steadiness import WatchedSpectra
+
+_GAIN_STEP = {"own drive": 1.2, "any": 1.7}
+_CACHED_VALUES = 200_000
 
 
 def examine(
@@ -20,23 +27,67 @@ def examine(
 ) -> Repeat:
     """Reduce (channel, sample) blocks, force first, to an FRF and what is wrong with them.
 
-    Every sample is checked; only those in ``steady`` go into the FRF.
+    Every sample is checked; only those in ``steady`` go into the FRF. Giving it says that the
+    record holds one of our own drives, which allows tighter checks. Without it, a ``boxcar``
+    taper says that the record holds hammer hits.
     """
-    spectra = Spectra(rate_hz, window, taper)
+    tolerance = _GAIN_STEP["any" if steady is None else "own drive"]
+    spectra = WatchedSpectra(rate_hz, window, taper, sensors, tolerance)
     channels = (FORCE_CHANNEL, *sensors)
-    lowest, highest = np.full(len(channels), np.inf), np.full(len(channels), -np.inf)
-    seen = 0
-    for block in blocks:
-        lowest, highest = np.minimum(lowest, block.min(1)), np.maximum(highest, block.max(1))
-        used = block
-        if steady is not None:
-            used = block[:, max(steady.start - seen, 0) : max(steady.stop - seen, 0)]
-        spectra.add(used[0], used[1:])
-        seen += block.shape[1]
+    outline, seen, size = Outline(len(channels), rate_hz), 0, _CACHED_VALUES // len(channels) + 1
+    with np.errstate(all="ignore"):  # Dead and non-finite channels are what is being looked for.
+        for whole in blocks:
+            for start in range(0, whole.shape[1], size):
+                block = used = whole[:, start : start + size]
+                if steady is not None:
+                    used = block[:, max(steady.start - seen, 0) : max(steady.stop - seen, 0)]
+                spectra.add(used[0], used[1:])
+                outline.add(block)
+                seen += block.shape[1]
+        frf = spectra.frf(estimator)
+        outline.finish()
+        problems = _unusable(outline, channels)
+        if not problems and steady is None and taper == "boxcar":
+            problems = gaps.gaps_after_hits(outline, channels) or _clipped(outline, channels)
+        elif not problems:
+            problems = _diagnose(outline, spectra, frf, channels, own_drive=steady is not None)
+    return Repeat(tuple(sensors), frf, problems=tuple(problems))
+
+
+def _diagnose(
+    outline: Outline, spectra: WatchedSpectra, frf: Frf, channels: Sequence[str], *, own_drive: bool
+) -> list[Problem]:
+    """One fault trips several checks, so the first to find anything is the one that names it."""
+    if own_drive:
+        silences = gaps.gaps_in_own_drive(outline, channels, spectra.window)
+    else:
+        silences = gaps.gaps_in_any_drive(outline, channels)
+    if problems := silences or _clipped(outline, channels) or noise.hum(spectra, frf, channels):
+        return problems
+    changes = spectra.changes()
+    # A polarity that changes half way leaves no coherence, just as a dead sensor does.
+    if any(change.kind == "reversed" for change in changes):
+        return changes
+    return (
+        noise.only_noise(spectra, frf, channels[1:])
+        or noise.drift(outline, spectra, channels, own_drive=own_drive)
+        or (noise.rattle(spectra) if own_drive else [])
+        or changes
+    )
+
+
+def _unusable(outline: Outline, channels: Sequence[str]) -> list[Problem]:
     problems = []
-    for channel, low, high in zip(channels, lowest, highest, strict=True):
-        if not np.isfinite([low, high]).all():
-            problems.append(Problem("non_finite", channel, "it holds samples that are not numbers"))
-        elif low == high:
-            problems.append(Problem("unplugged", channel, "it never changes; check its cable"))
-    return Repeat(tuple(sensors), spectra.frf(estimator), problems=tuple(problems))
+    for channel, (high, low) in zip(channels, outline.peaks.max(axis=-1).T, strict=True):
+        if not np.isfinite([high, low]).all():
+            problems.append(problem("non_finite", channel, "it holds samples that are not numbers"))
+        elif high == -low:
+            problems.append(problem("unplugged", channel, "it never changes"))
+    return problems
+
+
+def _clipped(outline: Outline, channels: Sequence[str]) -> list[Problem]:
+    return [
+        problem("clipping", channels[index], "its peaks are cut off at one level")
+        for index in np.flatnonzero(outline.clipped())
+    ]

@@ -1,0 +1,133 @@
+"""Changes of FRF that only an instrument can make. Arrays are shaped (sensor, line).
+
+Damage moves resonances, and so changes each part of the band differently. Each test here asks
+that its fault explain nearly all of the change, so that damage is not explained away.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.measurement import FORCE_CHANNEL, Problem
+from harness.validity.blame import blame, problem
+
+PARTS = 16
+MIN_LINES = 3 * PARTS
+
+_OPPOSITE = -0.3
+_MIRRORED = -0.8
+_CLOSER = 0.8
+_LEAST_SWAP_DB = 0.3
+_OUTLIER_DB = 6.0
+_DRIFT_DB = 0.6
+"""Four standard deviations of what sound sensors drift and scatter between two surveys."""
+_EXACT = 10
+"""A change this many times its own unevenness is a gain, however small."""
+_SILENT_DB = 20.0
+
+
+def middle(values: np.ndarray) -> np.ndarray:
+    """Return the median along the last axis. On short rows sorting beats ``np.median``."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
+
+
+def by_part(values: np.ndarray) -> np.ndarray:
+    """Return the median in each of ``PARTS`` equal parts of the band."""
+    each = values.shape[-1] // PARTS
+    kept = np.linspace(0, values.shape[-1] - 1, each * PARTS).round().astype(int)
+    return middle(values[..., kept].reshape(*values.shape[:-1], PARTS, each))
+
+
+def agreement(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Return the mean cosine of the change in phase: 1 if there is none, -1 for a reversal."""
+    product = after * before.conj()
+    return (product.real / np.abs(product)).mean(axis=-1)
+
+
+def reversals(sensors: Sequence[str], agreements: np.ndarray, other: str) -> list[Problem]:
+    opposite = agreements < _OPPOSITE
+    if opposite.any() and (agreements < 0).all():
+        opposite[:] = True
+    return blame(sensors, opposite, "reversed", f"the polarity is opposite to {other}")
+
+
+def swaps(
+    sensors: Sequence[str], before_db: np.ndarray, after_db: np.ndarray, other: str
+) -> list[Problem]:
+    """Find sensors that each read more like another's earlier self than like their own."""
+    # Levels are left out: a swapped cable is also read with the wrong sensitivity.
+    before, after = (db - db.mean(axis=-1, keepdims=True) for db in (before_db, after_db))
+    distance = np.abs(after[:, None] - before).clip(max=_OUTLIER_DB).mean(axis=-1)
+    own = np.diagonal(distance)[:, None]
+    closer = (distance < _CLOSER * own) & (own > _LEAST_SWAP_DB)
+    for _ in sensors:  # Keep those that lie on a cycle: each cable took another's place.
+        closer &= closer.any(axis=0)[:, None] & closer.any(axis=1)
+    if closer.any():
+        like = np.where(closer, distance + distance.T, np.inf).argmin(axis=1)
+        return [
+            problem("swapped", sensors[i], f"it reads as {sensors[like[i]]} does in {other}")
+            for i in np.flatnonzero(closer.any(axis=1))
+        ]
+    spread = np.sqrt(np.vecdot(before, before) * np.vecdot(after, after))
+    inverted = np.vecdot(before, after) < _MIRRORED * spread
+    if inverted.any() and (before.std(axis=-1) > _OUTLIER_DB / 2).all():
+        sensor = sensors[int(np.argmin(np.vecdot(before, after) / spread))]
+        seen = f"the FRF from {FORCE_CHANNEL} to {sensor} is the inverse of that in {other}"
+        return [problem("swapped", channel, seen) for channel in (FORCE_CHANNEL, sensor)]
+    return []
+
+
+def gains(
+    sensors: Sequence[str], parts_db: np.ndarray, own_db: float, shared_db: float, other: str
+) -> list[Problem]:
+    """Find changes that are the same in every part of the band.
+
+    Nothing under ``own_db`` counts for one sensor, nor under ``shared_db`` for all together.
+    """
+    offset, unevenness = _level(parts_db)
+    silent = (offset < -_SILENT_DB) & (parts_db.max(axis=-1) < -_SILENT_DB / 4)
+    if silent.any() and not silent.all():
+        seen = f"it reads far below {other}"
+        return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(silent)]
+    # Damage lifts all sensors together, so a shared change has to be twice as even.
+    shared, shared_unevenness = _level(middle(parts_db.T))
+    least_db = min(
+        _DRIFT_DB / len(sensors) ** 0.25 + 2 * shared_unevenness, _EXACT * shared_unevenness
+    )
+    if abs(shared) > max(least_db, shared_db) and np.ptp(offset) < 1.5 * abs(shared):
+        seen = f"the whole FRF is {shared:+.1f} dB from {other}"
+        return blame(sensors, np.ones(len(sensors), bool), "gain", seen)
+    others = offset[np.abs(offset).argmin()] if len(sensors) < 3 else middle(offset)
+    least_db = np.minimum(_DRIFT_DB + 1.2 * unevenness, _EXACT * unevenness)
+    wrong = np.minimum(np.abs(offset), np.abs(offset - others)) > np.maximum(least_db, own_db)
+    return [
+        problem("gain", sensors[i], f"its whole FRF is {offset[i]:+.1f} dB from {other}")
+        for i in np.flatnonzero(wrong)
+    ]
+
+
+def _level(parts_db: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the median change, and the distance from it that holds three parts in four."""
+    offset = middle(parts_db)
+    return offset, np.sort(np.abs(parts_db - offset[..., None]))[..., 3 * PARTS // 4 - 1]
+
+
+def loose_mounts(sensors: Sequence[str], parts_db: np.ndarray, other: str) -> list[Problem]:
+    """A sensor on a soft mount reads true at low frequency, then ever higher up to a resonance."""
+    problems = []
+    for sensor, change in zip(sensors, parts_db, strict=True):
+        rise = change * np.sign(
+            change[np.abs(change[: np.argmax(np.abs(change) > 4) + 1]).argmax()]
+        )
+        peak = int(rise.argmax())
+        if peak < 3 or rise[peak] < 6:
+            continue
+        # Below its resonance the mount multiplies by 1 / (1 - (f / f0)²).
+        squares = (np.arange(peak) + 0.5) ** 2
+        shortfall = 1 - 10 ** (-rise[:peak] / 20)
+        slope = shortfall @ squares / (squares @ squares)
+        if slope * squares[-1] > 0.45 and np.abs(shortfall - slope * squares).mean() < 0.04:
+            seen = f"against {other}, its reading swells with frequency as on a soft mount"
+            problems.append(problem("loose_mount", sensor, seen))
+    return problems
