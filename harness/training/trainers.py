@@ -10,6 +10,7 @@ from harness.workers import Workers
 from virtual_rig.progress import Progress, no_progress
 
 TRAINERS = {
+    "locator": "locator:train",
     **dict.fromkeys(("forest", "ann", "bayes", "knn", "cnn", "xgboost"), "classifiers:train"),
 }
 """Each name's function in this package, called as ``function(detector, lesson)``.

@@ -1,0 +1,160 @@
+"""How much likelier the change between two surveys is with a defect than without it.
+
+The change is taken as the model's prediction, plus drift, plus noise. Drift is a sum of about
+130 known patterns with Gaussian weights, which are integrated out.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+from scipy.ndimage import uniform_filter1d
+
+from harness.detectors.locator.prediction import Prediction
+from harness.detectors.locator.reduction import Spectrum
+from harness.detectors.locator.tuning import real_rows
+from virtual_rig.protocols import Drift
+
+DOUBT, DOUBT_PER_MISFIT = 0.6, 5.0
+"""The error of a predicted pattern of drift, as a share of its size, on each line by itself."""
+DOUBT_AT_SENSOR = 0.1
+DEFECT_DOUBT, DEFECT_DOUBT_AT_SENSOR = 0.3, 0.2
+AMPLITUDE, AMPLITUDE_VARIANCE = 0.85, 0.04
+"""An imperfect model's signature matches only a part of the true one."""
+AMPLITUDE_RANGE = 0.6, 1.1
+LINES_AT_ONCE = 32
+RIVAL_DOUBT = 0.0
+PHASE_DRIFT_RAD, FORCE_GAIN_DRIFT, LOSS_DRIFT, SHIFT_LEFT = 0.003, 0.01, 0.0005, 0.003
+BAND_LINES = 9
+SIGNS = (
+    "a difference across the band",
+    "a difference at one sensor",
+    "a difference in one narrow band",
+    "more drift than the protocol allows",
+)
+"""The ways in which a change can be left unexplained."""
+
+_ROOT_2 = np.float32(2**0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Inspection minus baseline, with all that could cause it in a sound canister."""
+
+    difference: np.ndarray
+    variance: np.ndarray
+    patterns: np.ndarray
+    """(line, sensor, pattern): one standard deviation of each drift, other than the noses'."""
+    nose_drift: float
+    doubt: np.ndarray
+    """(line,), squared."""
+
+    @classmethod
+    def between(
+        cls,
+        baseline: Spectrum,
+        inspection: Spectrum,
+        by_position: np.ndarray,
+        misfit: np.ndarray,
+        drift: Drift,
+    ) -> "Change":
+        # Gains, stiffness and damping act on the measured curve, so need no model.
+        h, slope = (baseline.h + inspection.h) / 2, (baseline.slope + inspection.slope) / 2
+        each_sensor = [
+            h * (2**0.5 * drift.gain_db * np.log(10) / 20),
+            h * 1j * PHASE_DRIFT_RAD,
+            *by_position * (drift.sensor_mm / 1e3 / 2**0.5),
+        ]
+        shared = [
+            slope * max(SHIFT_LEFT, drift.modulus),
+            slope * 1j * LOSS_DRIFT,
+            h * FORCE_GAIN_DRIFT,
+        ]
+        alone = np.eye(h.shape[1], dtype="f4")
+        patterns = [*(p.astype("c8")[..., None] * alone for p in each_sensor), np.stack(shared, 2)]
+        return cls(
+            inspection.h - baseline.h,
+            baseline.variance + inspection.variance,
+            np.concatenate(patterns, axis=2, dtype="c8"),
+            drift.each_nose,
+            (DOUBT**2 + (DOUBT_PER_MISFIT * misfit) ** 2).astype("f4"),
+        )
+
+
+class Likelihood:
+    """The spread of a change about one prediction, which ``evidence`` may then vary."""
+
+    def __init__(self, change: Change, about: Prediction, kinds=()) -> None:
+        self._change, self._about = change, about
+        loose = about.nose_compliance * np.float32(change.nose_drift)
+        noses, defect = about.directions * loose, about.change[..., None]
+        rivals = np.sum(abs(about.amounts[..., list(kinds)]) ** 2, axis=2) * (RIVAL_DOUBT**2 / 68)
+        wide = about.directions * np.sqrt(loose**2 + rivals)[:, None]
+        unsure = np.concatenate([wide, defect * np.float32(DEFECT_DOUBT)], axis=2)
+        covariance = unsure @ unsure.conj().transpose(0, 2, 1)
+        diagonal = np.einsum("lii->li", covariance)
+        diagonal += DOUBT_AT_SENSOR * diagonal + abs(DEFECT_DOUBT_AT_SENSOR * about.change) ** 2
+        covariance *= change.doubt[:, None, None]
+        diagonal += change.variance
+        self._whiten = np.linalg.inv(np.linalg.cholesky(covariance)) * _ROOT_2
+        self._patterns = self._whiten @ np.concatenate([noses, change.patterns], axis=2)
+        self._rows = real_rows(self._patterns.transpose(2, 0, 1))
+        normal = self._rows @ self._rows.T + np.eye(len(self._rows))
+        self._unmix = linalg.lapack.dtrtri(linalg.cholesky(normal, lower=True), lower=True)[
+            0
+        ].astype("f4")
+
+    def evidence(self, given: Prediction) -> np.ndarray:
+        """Return the (cell, kind) log likelihood ratio of one more defect than ``given``."""
+        overlap, energy = self.match(given)
+        size = (overlap + AMPLITUDE / AMPLITUDE_VARIANCE) / (energy + 1 / AMPLITUDE_VARIANCE)
+        size = np.clip(size, *AMPLITUDE_RANGE)
+        evidence = size * (overlap - size * energy / 2) - np.log1p(AMPLITUDE_VARIANCE * energy) / 2
+        evidence -= (size - AMPLITUDE) ** 2 / (2 * AMPLITUDE_VARIANCE)
+        return np.where(given.amounts.any(axis=0), evidence, -np.inf)
+
+    def match(self, given: Prediction) -> tuple[np.ndarray, np.ndarray]:
+        """Return each signature's product with the change and with itself, drift aside."""
+        residual, directions = self._residual(given), self._whiten @ given.directions
+        against, products = np.dstack([self._patterns, residual]), np.float32(0)
+        for start in range(0, len(residual), LINES_AT_ONCE):
+            lines = slice(start, start + LINES_AT_ONCE)
+            along = directions[lines].conj().transpose(0, 2, 1) @ against[lines]
+            amounts = given.amounts[lines].conj().transpose(1, 2, 0)
+            products = products + (amounts @ along.transpose(1, 0, 2)).real
+        as_drift = np.tensordot(products[..., :-1], self._unmix, (2, 1))
+        overlap = products[..., -1] - as_drift @ self._as_drift(residual)
+        energy = np.einsum("lc,lck->ck", np.sum(abs(directions) ** 2, 1), abs(given.amounts) ** 2)
+        return overlap, np.maximum(energy - np.sum(as_drift**2, axis=2), 0)
+
+    @cached_property
+    def _fitted(self) -> tuple[np.ndarray, np.ndarray]:
+        """The likeliest drift in standard deviations, and the squares of what it leaves."""
+        residual = self._residual(self._about)
+        drift = self._as_drift(residual) @ self._unmix
+        left = residual - self._patterns @ drift
+        # Whitening mixes the sensors; its transpose gives each its own share back.
+        back = self._whiten.conj().transpose(0, 2, 1)
+        own = abs(back @ left[..., None])[..., 0] ** 2 / np.sum(abs(back) ** 2, axis=2)
+        return drift, own / 2
+
+    @property
+    def sensor_residuals(self) -> np.ndarray:
+        """Each sensor's mean square that is left unexplained, in variances."""
+        return self._fitted[1].mean(axis=0)
+
+    @property
+    def signs(self) -> np.ndarray:
+        """A number for each of ``SIGNS``, which grows with what is left unexplained."""
+        drift, squares = self._fitted
+        in_band = uniform_filter1d(squares.mean(axis=1), BAND_LINES)
+        return np.array(
+            [squares.mean(), self.sensor_residuals.max(), in_band.max(), abs(drift).max()]
+        )
+
+    def _residual(self, given: Prediction) -> np.ndarray:
+        return (self._whiten @ (self._change.difference - given.change)[..., None])[..., 0]
+
+    def _as_drift(self, residual: np.ndarray) -> np.ndarray:
+        return self._unmix @ (self._rows @ real_rows(residual[None])[0])

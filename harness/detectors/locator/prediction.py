@@ -1,0 +1,137 @@
+"""What the tuned model expects of any damage, and of one more defect on top of it.
+
+Damage changes the compliance of a few cells, so each case is a low-rank update (Woodbury) of one
+solution of the healthy canister.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from harness.detectors.locator.structure import Structure, mix, modal_kernel
+from harness.detectors.locator.tuning import Tuning
+from virtual_rig.canister.damage import Condition, Damage, Mode
+
+KINDS: tuple[tuple[Mode, int], ...] = (
+    ("missing_assembly", 1),
+    ("missing_casing", 1),
+    ("missing_grids", 1),
+    ("missing_rods", 1),
+    ("missing_rods", 2),
+    ("missing_rods", 3),
+    ("fractured_rods", 1),
+    ("fractured_rods", 2),
+)
+"""The defects that are looked for: a mode and a count of rods."""
+
+Defects = dict[int, int]
+"""The index in ``KINDS`` for the index of each damaged cell."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The FRF with some defects. One more adds ``directions[..., c] * amounts[:, c, kind]``."""
+
+    change: np.ndarray
+    """(line, sensor), from the healthy FRF."""
+    directions: np.ndarray
+    """(line, sensor, cell)."""
+    amounts: np.ndarray
+    """(line, cell, kind), and zero for a defect that the cell cannot have."""
+    nose_compliance: np.ndarray
+    """(cell,): the amount by which a nose adds to the FRF when it is softened by a factor e."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    """``inverse`` is (H_nn + diag c)⁻¹, and ``forces`` are those of a load at each point."""
+
+    inverse: np.ndarray
+    forces: np.ndarray
+    """(line, point, cell): the shaker, then the sensors."""
+
+    def changed(self, cells: list[int], steps: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return what (line, cell) steps in compliance take from the forces and the inverse.
+
+        The inverse loses the product of the last two arrays. The first is the sensors' motion.
+        """
+        columns = self.inverse[:, cells]
+        core = np.linalg.inv(
+            np.eye(len(cells), dtype="f4") + steps[..., None] * columns[..., cells]
+        )
+        core *= steps[:, None]
+        gaps = self.forces[..., cells] @ core
+        moved = np.sum(gaps[:, 1:] * self.forces[:, :1, cells], axis=2)
+        return moved, gaps @ columns, columns, core @ columns
+
+
+class Predictor(Protocol):
+    """A model that has been tuned to a baseline."""
+
+    healthy: np.ndarray
+    """(line, sensor)."""
+    by_position: np.ndarray
+    """(axis, line, sensor): the derivative against each sensor's place, for each metre."""
+    most_defects: int
+
+    def predict(self, defects: Defects) -> Prediction: ...
+
+    def damage(self, column: int, kind: int) -> tuple[Damage, ...]: ...
+
+
+class BuiltPredictor:
+    """Predicts any set of defects from a finite-element model."""
+
+    most_defects = 8
+
+    def __init__(self, structure: Structure, tuning: Tuning) -> None:
+        self._cells = list(structure.layout.cells)
+        z, self._scale = tuning.z, tuning.scale
+        sound = structure.receptance(z, Condition())
+        damaged = [structure.receptance(z, Condition(**{mode: count})) for mode, count in KINDS]
+        self._steps = np.nan_to_num(np.stack(damaged, axis=2) - sound[..., None])
+        self._noses = tuning.nose_compliance.astype("f4")
+        compliance = sound + self._noses
+
+        # Mirror-image cells that are alike keep the classes apart; any others are added after.
+        twin = np.argmax(structure.classes[0].ports > 0, axis=0)
+        symmetric = compliance[:, twin[np.argmax(structure.classes[0].ports, axis=1)]]
+        inverses, forces = [], []
+        for part, eigenvalues in zip(structure.classes, tuning.eigenvalues, strict=True):
+            kernel = modal_kernel(eigenvalues, z)
+            matrix, to_points = part.receptances(kernel)
+            np.einsum("lii->li", matrix)[:] += symmetric @ part.ports**2
+            inverse = np.linalg.inv(matrix)
+            at_ports = to_points @ inverse
+            inverses.append(mix(part.ports, inverse).transpose(0, 2, 1))
+            forces.append(at_ports)
+            if part is structure.classes[0]:
+                loads = part.at_points[0][:, None] - mix(part.at_ports.T, at_ports[:, 0].T)
+                motion = np.stack(np.split(mix(part.at_points[1:], kernel * loads), 3))
+                motion = motion.transpose(0, 2, 1) * self._scale
+        ports = np.hstack([part.ports for part in structure.classes])
+        solution = _Solution(
+            mix(ports, np.concatenate(inverses, axis=1)), np.concatenate(forces, axis=2) @ ports.T
+        )
+        if unlike := list(np.flatnonzero((compliance != symmetric).any(axis=0))):
+            moved, lost, left, right = solution.changed(unlike, (compliance - symmetric)[:, unlike])
+            inverse = solution.inverse - left.transpose(0, 2, 1) @ right
+            solution = _Solution(inverse, solution.forces - lost)
+            motion[0] += moved * self._scale
+        self._solution, self.healthy, self.by_position = solution, motion[0], motion[1:]
+
+    def damage(self, column: int, kind: int) -> tuple[Damage, ...]:
+        return (Damage(self._cells[column], *KINDS[kind]),)
+
+    def predict(self, defects: Defects) -> Prediction:
+        cells, healthy = list(defects), self._solution
+        steps = self._steps[:, cells, list(defects.values())]
+        moved, lost, left, right = healthy.changed(cells, steps)
+        forces = healthy.forces - lost
+        own = healthy.inverse.diagonal(axis1=1, axis2=2) - np.sum(left * right, axis=1)
+        directions = forces[:, 1:] * forces[:, :1] * self._scale[..., None]
+        steps = self._steps.copy()
+        steps[:, cells] = 0
+        amounts = steps / (1 + steps * own[..., None])
+        return Prediction(moved * self._scale, directions, amounts, self._noses)
