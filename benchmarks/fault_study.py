@@ -187,7 +187,7 @@ def main():
     parser.add_argument("--spectra", action="store_true")
     parser.add_argument("--protocol", choices=PROTOCOLS, default="blind")
     parser.add_argument("--drive", choices=DRIVES, default="random")
-    parser.add_argument("--duration", type=float, default=10)
+    parser.add_argument("--duration", type=float, default=5)
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--detector", nargs="+", default=["rmse", "locator"])
     parser.add_argument("--kind", nargs="+", choices=FAULT_KINDS)

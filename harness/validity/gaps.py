@@ -16,6 +16,7 @@ _SLIGHT_FALL = 4.0
 _NEARBY = 3
 """Frames from a gap to the middle of the three that it is compared with."""
 _MOST_GAPS = 2000
+_LONGEST_LULL = 50
 _AUDIBLE = 0.1
 _RESOLUTION = 1e-5
 
@@ -29,7 +30,7 @@ def gaps_in_own_drive(outline: Outline, channels: Sequence[str], period: int) ->
     """Our drives keep their level from one period to the next, except on the ramps."""
     ramp = round(RAMP_S / 2 * outline.rate_hz / outline.frame)
     levels, lag = outline.levels[:, ramp:-ramp], round(period / outline.frame)
-    loud = np.quantile(levels[:, :: 1 + levels.shape[1] // 1000], 0.8, axis=1)[:, None]
+    loud = np.sort(levels)[:, None, 4 * levels.shape[1] // 5]
     before = _levels_at(levels, lag)
     after = _levels_at(levels[:, 2 * lag + 2 :: -1], lag)[:, ::-1]
     # The first period lacks the ringing that one leaves to the next, so only its loud part counts.
@@ -60,7 +61,9 @@ def gaps_after_hits(outline: Outline, channels: Sequence[str]) -> list[Problem]:
 def gaps_in_any_drive(outline: Outline, channels: Sequence[str]) -> list[Problem]:
     """Another lab's drive may start late, stop early, or come in bursts or sweeps."""
     levels = np.maximum(outline.levels, _floor(outline))
-    constant = outline.levels == 0
+    # A coarse converter reads a quiet channel as constant, apart from a flicker here and there.
+    flickers = (outline.levels > 0) & (outline.levels < outline.step[:, None])
+    constant = (outline.levels == 0) & (flickers.sum(axis=1, keepdims=True) < 3)
     gaps = _abrupt_gaps(levels, constant)
     # Played backwards, a gap at the very start has an edge to be found by.
     for channel, gap in _abrupt_gaps(levels[:, ::-1], constant[:, ::-1], only_lasting=True).items():
@@ -76,8 +79,8 @@ def _abrupt_gaps(
     if not (suspects := np.flatnonzero((fall > _FALL).any(axis=1))).size:
         return {}
     force_falls = fall[0] > _SLIGHT_FALL
-    in_bursts = _is_regular(_onsets(force_falls))
-    in_exact_bursts = _is_regular(_onsets(force_falls & constant[0]))
+    period = _period(_onsets(force_falls))
+    exact_period = _period(_onsets(force_falls & constant[0]))
     gaps = {}
     for channel in suspects:
         is_restless = len(_onsets(fall[channel] > _SLIGHT_FALL)) > 2
@@ -86,19 +89,20 @@ def _abrupt_gaps(
             lasts = not back.any()
             end = levels.shape[1] if lasts else first + max(int(back.argmax()), 1)
             is_exact = constant[channel, first:end].any()
-            is_a_burst = in_exact_bursts if is_exact else in_bursts
+            is_a_burst = end - first < (exact_period if is_exact else period)
             kept = np.median(levels[:, (first + end) // 2 : end], axis=1) / before[:, first]
+            is_long = lasts and end - first > _LONGEST_LULL
             with_force = force_falls[first : first + 2].any()
             if channel == 0:  # The structure shows whether it is still being driven.
                 is_fault = not is_a_burst and np.median(kept[1:]) > 0.5
             elif with_force:
                 is_fault = not (lasts or is_a_burst)
             else:
-                is_fault = kept[0] > 0.25 and (lasts or is_exact or not is_restless)
+                is_fault = kept[0] > 0.25 and (is_exact or not is_restless or is_long)
             is_fault |= is_exact and not (lasts or is_a_burst)
             if is_fault and (lasts or not only_lasting):
                 gaps[int(channel)] = _Gap(int(first), lasts)
-                if with_force and fall[0, first : first + 2].max() > _FALL and not in_bursts:
+                if with_force and fall[0, first : first + 2].max() > _FALL and not period:
                     gaps.setdefault(0, gaps[int(channel)])
                 break
     return gaps
@@ -106,8 +110,7 @@ def _abrupt_gaps(
 
 def _floor(outline: Outline) -> np.ndarray:
     """Below this a level means nothing: it is less than a converter's step."""
-    step = np.where(np.isfinite(outline.step), outline.step, 0)
-    floor = np.maximum(step / 2, _RESOLUTION * outline.levels.max(axis=1, initial=0))
+    floor = np.maximum(outline.step / 3, _RESOLUTION * outline.levels.max(axis=1, initial=0))
     return np.maximum(floor, np.finfo(np.float32).tiny)[:, None]
 
 
@@ -129,13 +132,14 @@ def _onsets(mask: np.ndarray) -> np.ndarray:
     return frames[np.diff(frames, prepend=-np.inf) > _NEARBY]
 
 
-def _is_regular(onsets: np.ndarray) -> bool:
-    """Three or more, at whole multiples of one spacing: some bursts end too softly to be seen."""
+def _period(onsets: np.ndarray) -> int:
+    """Return the spacing of three or more regular onsets, or 0. Some may have been missed."""
     if len(onsets) < 3:
-        return False
+        return 0
     spacings = np.diff(onsets)
-    periods = spacings / np.quantile(spacings, 0.25, method="lower")
-    return bool(np.median(np.abs(periods - np.round(periods))) < 0.05)
+    period = int(np.quantile(spacings, 0.25, method="lower"))
+    multiples = spacings / period
+    return period if np.median(np.abs(multiples - np.round(multiples))) < 0.05 else 0
 
 
 def _named(gaps: dict[int, _Gap], outline: Outline, channels: Sequence[str]) -> list[Problem]:

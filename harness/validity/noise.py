@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from harness.measurement import FORCE_CHANNEL, Frf, Problem
 from harness.setup import PASSBAND
@@ -35,6 +34,8 @@ def hum(spectra: Spectra, frf: Frf, channels: Sequence[str]) -> list[Problem]:
         flanks = np.s_[line - 5 : line - 2], np.s_[line + 3 : line + 6]
         beside = np.maximum(*(power[:, flank].mean(axis=1) for flank in flanks))
         tone = power[:, line] > np.maximum(rise * beside, _HUM_SHARE * power.sum(axis=1))
+        if not tone.any():
+            continue
         if spectra.taper == "hann" and frf.coherence is not None:
             below, above = (frf.h[:, flank].mean(axis=1) for flank in flanks)
             clean = np.minimum(*(frf.coherence[:, flank].mean(axis=1) for flank in flanks)) > 0.7
@@ -61,7 +62,8 @@ def drift(
     """A wandering offset leaks into the lowest lines, where a canister hardly responds."""
     if outline.means.shape[1] <= _DRIFT_SPANS:
         return []
-    wander = np.ptp(sliding_window_view(outline.means, _DRIFT_SPANS, axis=1).mean(axis=-1), axis=1)
+    sums = outline.means.cumsum(axis=1, dtype=float)
+    wander = np.ptp(sums[:, _DRIFT_SPANS:] - sums[:, :-_DRIFT_SPANS], axis=1) / _DRIFT_SPANS
     power = np.vstack([spectra.gxx, spectra.gyy])[:, 3:].sum(axis=1)
     ratio = wander / np.sqrt(power * spectra.frequency_hz[1])
     roles = ["force"] + ["response"] * (len(channels) - 1)

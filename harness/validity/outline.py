@@ -1,5 +1,6 @@
 """A time record's outline: its level every 10 ms, and its extremes and mean every 80 ms."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ from harness.validity.clipping import piles_up, piles_up_between_ties
 FRAME_S = 50 / 5120
 _MIN_FRAME = 16
 _FRAMES_PER_SPAN = 8
-_SPANS_PER_PIECE = 32
+_SPANS_PER_PIECE = 48
+_FEW_SPANS = 16
 _FINE_STEPS = 5000
 _SIDES = np.array([1, -1], np.float32)
 
@@ -20,47 +22,41 @@ class Outline:
     It keeps one value for about 36 samples. Arrays are shaped (channel, time).
     """
 
-    def __init__(self, channels: int, rate_hz: float) -> None:
+    def __init__(self, channels: int, rate_hz: float, *, has_hits: bool) -> None:
+        self._has_hits = has_hits
         self.rate_hz, self.frame = rate_hz, max(round(FRAME_S * rate_hz), _MIN_FRAME)
         self.span = _FRAMES_PER_SPAN * self.frame
-        self.step = np.full(channels, np.inf, np.float32)
-        """The smallest change seen between samples: a coarse converter's step."""
-        self._piece = np.empty((channels, _SPANS_PER_PIECE * self.span), np.float32)
-        self._changes = np.empty_like(self._piece)
-        self._held, self._offsets = 0, np.empty((channels, 0))
-        self._energies: list[np.ndarray] = []
+        self._below_step = np.full(channels, np.iinfo(np.uint32).max, np.uint32)
+        self.piece = _SPANS_PER_PIECE * self.span
+        self._changes = np.empty((channels, self.piece), np.float32)
+        self._frame_mean = np.full(self.frame, 1 / (self.frame - 1), np.float32)
+        self._frame_mean[-1] = 0  # That change leads into the next frame.
+        self._levels: list[np.ndarray] = []
         self._sums: list[np.ndarray] = []
         self._peaks: list[np.ndarray] = []
-        self._records = np.full((2, channels), -np.inf, np.float32)
-        self._record_spans = np.zeros((2, channels, self.span), np.float32)
         self._is_clipped = np.zeros(channels, bool)
 
-    def add(self, block: np.ndarray) -> None:
-        if not self._offsets.size:  # Single precision would lose a small signal on a large bias.
-            self._offsets = block[:, :1].astype(np.result_type(block, np.float32))
-        taken = 0
-        while count := min(block.shape[1] - taken, self._piece.shape[1] - self._held):
-            room = self._piece[:, self._held : self._held + count]
-            np.subtract(block[:, taken : taken + count], self._offsets, out=room)
-            taken, self._held = taken + count, self._held + count
-            if self._held == self._piece.shape[1]:
-                self._digest(self._piece)
-                self._held = 0
-
-    def finish(self) -> None:
-        if self._held:
-            short = -self._held % self.span
-            # Padding with the median adds no extreme. Frames that hold any of it are dropped.
-            held = self._piece[:, : self._held]
-            self._piece[:, self._held :][:, :short] = np.median(held[:, -9:], axis=1)[:, None]
-            self._digest(self._piece[:, : self._held + short])
-            self._energies[-1] = self._energies[-1][:, : self._held // self.frame]
-            self._sums[-1] = self._sums[-1][:, : self._held // self.span]
+    def pieces(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Take in a record, and pass it on in pieces while they are in the processor's cache."""
+        for piece in _in_pieces(blocks, self.piece):
+            held = piece.shape[1]
+            whole = piece.astype(np.result_type(piece, np.float32), copy=False)
+            if short := -held % self.span:  # A median adds no extreme.
+                whole = np.pad(whole, [(0, 0), (0, short)], "median", stat_length=9)
+            self._digest(whole)
+            self._levels[-1] = self._levels[-1][:, : held // self.frame]
+            self._sums[-1] = self._sums[-1][:, : held // self.span]
+            yield piece
 
     @cached_property
     def levels(self) -> np.ndarray:
-        """The rms change from sample to sample in each frame, which no offset affects."""
-        return np.sqrt(np.hstack(self._energies) / self.frame)
+        """The mean change from sample to sample in each frame, which no offset affects."""
+        return np.hstack(self._levels)
+
+    @property
+    def step(self) -> np.ndarray:
+        """The smallest change seen between samples, which is a coarse converter's step, or 0."""
+        return (self._below_step + np.uint32(1)).view(np.float32)
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -72,38 +68,55 @@ class Outline:
         return np.concatenate(self._peaks, axis=-1)
 
     def clipped(self) -> np.ndarray:
-        """Look for a pile of equal values at the top of many spans, or of the highest one."""
-        found = self._is_clipped.copy()
+        """Say which channels are clipped. Slight clipping shows only over the whole record."""
+        found, extremes = self._is_clipped.copy(), self.peaks.max(axis=-1)
         # On a coarse converter, a steady signal gives many spans the same peak.
-        is_fine = self._records.sum(axis=0) > _FINE_STEPS * self.step
-        for values, is_telling in ((self.peaks, is_fine), (self._record_spans, True)):
-            tied = ((values == self._records[..., None]).sum(axis=-1) > 2) & is_telling
-            for side, channel in np.argwhere(tied):
-                found[channel] |= piles_up(values[side, channel])
+        is_fine = extremes.sum(axis=0) > _FINE_STEPS * self.step
+        tied = (self.peaks == extremes[..., None]).sum(axis=-1) > 2
+        for side, channel in np.argwhere(tied & is_fine):
+            found[channel] |= piles_up(self.peaks[side, channel])
         return found
 
     def _digest(self, piece: np.ndarray) -> None:
         changes = self._changes[:, : piece.shape[1]]
         np.subtract(piece[:, 1:], piece[:, :-1], out=changes[:, :-1])
-        changes[:, self.frame - 1 :: self.frame] = 0
-        frames = changes.reshape(len(piece), -1, self.frame)
-        self._energies.append(np.einsum("cfs,cfs->cf", frames, frames))
-        some = np.abs(changes[:, :: self.frame])
-        np.minimum(self.step, np.where(some > 0, some, np.inf).min(axis=1), out=self.step)
+        changes[:, -1] = 0
+        np.abs(changes, out=changes)
+        self._levels.append(changes.reshape(len(piece), -1, self.frame) @ self._frame_mean)
+        # Positive floats are ordered as their bits are, and less one a zero wraps to the top.
+        below = (changes[:, : self.span].view(np.uint32) - np.uint32(1)).min(axis=1)
+        np.minimum(self._below_step, below, out=self._below_step)
 
         spans = piece.reshape(len(piece), -1, self.span)
-        self._sums.append(spans @ np.ones(self.span, np.float32))
-        peaks = np.stack([spans.max(axis=-1), -spans.min(axis=-1)])
-        self._peaks.append(peaks)
-        side, channel = np.nonzero(peaks.max(axis=-1) > self._records)
-        highest = peaks[side, channel].argmax(axis=-1)
-        self._records[side, channel] = peaks[side, channel, highest]
-        self._record_spans[side, channel] = _SIDES[side, None] * spans[channel, highest]
+        self._sums.append(np.einsum("csn->cs", spans))
+        starts = np.arange(0, piece.shape[1], self.span)
+        highs, lows = (each.reduceat(piece, starts, axis=1) for each in (np.maximum, np.minimum))
+        self._peaks.append(peaks := np.array([highs, -lows]))
 
         # Clipping that begins late is not at the record's extreme.
         ordered = np.sort(peaks)
-        for side, channel in np.argwhere((ordered[..., 2:] == ordered[..., :-2]).any(axis=-1)):
-            if not self._is_clipped[channel]:
-                self._is_clipped[channel] = piles_up_between_ties(
-                    _SIDES[side] * spans[channel], peaks[side, channel]
-                )
+        tied = (ordered[..., 2:] == ordered[..., :-2]).any(axis=-1) & ~self._is_clipped
+        for side, channel in zip(*np.nonzero(tied), strict=True):
+            self._is_clipped[channel] |= piles_up_between_ties(
+                _SIDES[side] * spans[channel], peaks[side, channel]
+            )
+        # In a transient or a short record, it may all lie in one span.
+        if self._has_hits or (len(self._peaks) == 1 and len(starts) < _FEW_SPANS):
+            for side, channel in np.ndindex(peaks.shape[:2]):
+                highest = spans[channel, peaks[side, channel].argmax()]
+                self._is_clipped[channel] |= piles_up(_SIDES[side] * highest)
+
+
+def _in_pieces(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    """Cut and join blocks into pieces of one size, and a last shorter one."""
+    held: list[np.ndarray] = []
+    room = size
+    for block in blocks:
+        while block.shape[1] >= room:
+            yield np.hstack([*held, block[:, :room]]) if held else block[:, :room]
+            block, held, room = block[:, room:], [], size
+        if block.shape[1]:
+            held.append(block.copy())  # Its array may be used again.
+            room -= block.shape[1]
+    if held:
+        yield np.hstack(held)

@@ -12,7 +12,6 @@ from harness.validity.outline import Outline
 from harness.validity.steadiness import WatchedSpectra
 
 _GAIN_STEP = {"own drive": 1.2, "any": 1.7}
-_CACHED_VALUES = 200_000
 
 
 def examine(
@@ -34,20 +33,18 @@ def examine(
     tolerance = _GAIN_STEP["any" if steady is None else "own drive"]
     spectra = WatchedSpectra(rate_hz, window, taper, sensors, tolerance)
     channels = (FORCE_CHANNEL, *sensors)
-    outline, seen, size = Outline(len(channels), rate_hz), 0, _CACHED_VALUES // len(channels) + 1
+    has_hits = steady is None and taper == "boxcar"
+    outline, seen = Outline(len(channels), rate_hz, has_hits=has_hits), 0
     with np.errstate(all="ignore"):  # Dead and non-finite channels are what is being looked for.
-        for whole in blocks:
-            for start in range(0, whole.shape[1], size):
-                block = used = whole[:, start : start + size]
-                if steady is not None:
-                    used = block[:, max(steady.start - seen, 0) : max(steady.stop - seen, 0)]
-                spectra.add(used[0], used[1:])
-                outline.add(block)
-                seen += block.shape[1]
+        for piece in outline.pieces(blocks):
+            used = piece
+            if steady is not None:
+                used = piece[:, max(steady.start - seen, 0) : max(steady.stop - seen, 0)]
+            spectra.add(used[0], used[1:])
+            seen += piece.shape[1]
         frf = spectra.frf(estimator)
-        outline.finish()
         problems = _unusable(outline, channels)
-        if not problems and steady is None and taper == "boxcar":
+        if not problems and has_hits:
             problems = gaps.gaps_after_hits(outline, channels) or _clipped(outline, channels)
         elif not problems:
             problems = _diagnose(outline, spectra, frf, channels, own_drive=steady is not None)

@@ -117,17 +117,19 @@ def _stepped(sensors: Sequence[str], segments: _Segments, tolerance: float) -> l
     """Find sensors with a segment whose gain is beyond both the tolerance and its own error."""
     gains, misfits, lines = _fit(segments)
     kinds = {}
-    beyond = (gains < 1 / np.sqrt(tolerance)) | (gains > np.sqrt(tolerance))
-    for sensor in np.flatnonzero(beyond.any(axis=1) & (lines >= _MIN_LINES)):
+    varies = np.fmax.reduce(gains, axis=1) > tolerance * np.fmin.reduce(gains, axis=1)
+    for sensor in np.flatnonzero(varies & (lines >= _MIN_LINES)):
         driven = np.flatnonzero(np.isfinite(gains[sensor]))
         gain = gains[sensor, driven]
         # The median of the better fits: the segment that holds a step may be the median of all.
         clean = np.sort(gain[misfits[sensor, driven].argsort()[: (len(gain) + 1) // 2]])
         gain = gain / clean[len(clean) // 2]
+        is_off = ~((gain > 1 / tolerance) & (gain < tolerance))
+        if not is_off.any():
+            continue
         error = np.sqrt(np.quantile(misfits[sensor, driven].clip(0), 0.25) / (2 * lines[sensor]))
         if len(gain) > 5:  # Bursts and sweeps move through the window, and the fit varies with it.
             error = max(error, np.median(np.abs(np.diff(gain))))
-        is_off = ~((gain > 1 / tolerance) & (gain < tolerance))
         departure = np.abs(gain - 1) * is_off
         if departure.max() > _STANDARD_ERRORS * error:
             odd, typical = (

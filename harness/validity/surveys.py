@@ -47,6 +47,7 @@ def gain_tolerances(survey: Survey, repeats_db: np.ndarray) -> tuple[float, floa
     """Return the change of gain allowed to one sensor and to all, given the repeats' own."""
     if survey.repeats < _ENOUGH_REPEATS:
         return GAIN_DB, _shared_gain_db(survey)
+    repeats_db = repeats_db[..., :: 1 + repeats_db.shape[-1] // (2 * _REPEAT_LINES)]
     offsets = changes.middle(repeats_db - repeats_db.mean(axis=0)).T
     offsets -= changes.middle(offsets)[:, None]
     shared = changes.middle(offsets.T)
@@ -117,11 +118,13 @@ def _odd_repeats(survey: Survey) -> list[Problem]:
     typical = int(np.abs(db - changes.middle(db.transpose(1, 2, 0))).mean(axis=(1, 2)).argmin())
     agreements = changes.agreement(h[typical], h)
     parts_db = changes.by_part(db - db[typical])
+    strays = (np.abs(parts_db).mean(axis=-1) > _REPEAT_GAIN_DB) | (agreements < 0)
+    if not strays.any():
+        return []
     own_db, shared_db = (max(each, _REPEAT_GAIN_DB) for each in gain_tolerances(survey, db))
     shared_db = max(shared_db, _shared_gain_db(survey))
-    strays = np.abs(parts_db).mean(axis=-1) > _REPEAT_GAIN_DB
     other = f"repeat {typical + 1}"
-    for repeat in np.flatnonzero((strays | (agreements < 0)).any(axis=1)):
+    for repeat in np.flatnonzero(strays.any(axis=1)):
         phased = has_phase(h[typical]) and has_phase(h[repeat])
         problems = (
             changes.swaps(survey.sensors, db[typical], db[repeat], other)
