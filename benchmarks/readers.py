@@ -6,6 +6,8 @@ Needs 1.2 GB of temporary disk space. Peak memory is measured on Linux only.
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import h5py
@@ -14,7 +16,6 @@ import numpy as np
 import pyuff
 import scipy.io
 from nptdms import ChannelObject, TdmsFile, TdmsWriter
-from timing import best_seconds
 
 from harness.formats import open_recordings, write_channels
 from harness.formats.recording import Channel
@@ -36,6 +37,12 @@ def noise(rng: np.random.Generator, samples: int, channels: int = len(NAMES)) ->
     values = rng.standard_normal((channels, samples))
     values[1:] = values[0] + 0.1 * values[1:]
     return values
+
+
+def cpu_seconds(job: Callable[[Path], object], path: Path) -> float:
+    start = time.process_time()
+    job(path)
+    return time.process_time() - start
 
 
 def read_all(path: Path) -> None:
@@ -83,9 +90,9 @@ def compare_readers(folder: Path) -> None:
     print("60 s on 15 channels:")
     for suffix, bare_read in bare_reads.items():
         path = folder / f"record.{suffix}"
-        repeats = 2 if suffix in ("uff", "csv", "lvm") else 20
-        bare = best_seconds(lambda: bare_read(path), repeats)  # noqa: B023
-        ours = best_seconds(lambda: read_all(path), repeats)  # noqa: B023
+        repeats = 3 if suffix in ("uff", "csv", "lvm") else 40
+        rounds = [[cpu_seconds(job, path) for job in (bare_read, read_all)] for _ in range(repeats)]
+        bare, ours = np.min(rounds, axis=0)
         print(f"  {suffix:<5}{ours:7.3f} s, {ours / bare:.2f} times the bare read")
         path.unlink()
 

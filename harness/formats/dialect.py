@@ -51,7 +51,7 @@ def sniff(file: TextIO) -> Dialect:
         raise NoMeasurementError("no time record or FRF: it holds text, but no table of numbers")
     delimiter = _delimiter(sample)
     rows = [split(line, delimiter) for line in sample]
-    decimal = decimal_mark(cell for row in rows for cell in row)
+    decimal = decimal_mark([cell for row in rows for cell in row])
     patterns = Counter(tuple(place for place, cell in enumerate(row) if cell) for row in rows)
     filled = max(patterns, key=lambda pattern: (patterns[pattern], len(pattern)))
     rows = [row for row in rows if len(row) > filled[-1] and all(row[place] for place in filled)]
@@ -123,7 +123,7 @@ def headings(dialect: Dialect) -> dict[int, tuple[str, str]]:
     candidates = [index for index in with_axis if index in of_names] or of_names
     if rows and not candidates:  # Units alone, as in "Hz, dB, deg".
         return {
-            place: ("phase" if quantity_of(unit) == "angle" else unit, unit)
+            place: ("phase" if quantity_of(unit) == "angle" else unit, unit * is_unit(unit))
             for place, unit in rows[-1].items()
         }
     if not candidates:
@@ -174,10 +174,8 @@ def _names_an_axis(row: dict[int, str]) -> bool:
 
 
 def _is_units(row: dict[int, str]) -> bool:
-    return 2 * sum(map(is_unit, row.values())) > len(row) or row.get(0, "").lower() in (
-        "unit",
-        "units",
-    )
+    is_labelled = row.get(0, "").lower() in ("unit", "units")
+    return is_labelled or 2 * sum(map(is_unit, row.values())) > len(row)
 
 
 def _joined(upper: dict[int, str], lower: dict[int, str]) -> dict[int, str]:

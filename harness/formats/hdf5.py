@@ -35,30 +35,32 @@ class _Loader:
             )
         if isinstance(node, h5py.Group):
             return self._group(node, depth)
-        if not isinstance(node, h5py.Dataset) or node.attrs.get("MATLAB_empty"):
+        marks = dict(node.attrs)
+        if not isinstance(node, h5py.Dataset) or marks.get("MATLAB_empty"):
             return np.empty(0)
-        if "MATLAB_object_decode" in node.attrs:
+        if "MATLAB_object_decode" in marks:
             return None
         value = np.asarray(node[()])
         if h5py.check_ref_dtype(node.dtype):
             return [self.load(self._file[reference], depth + 1) for reference in value.flat]
         if value.dtype.names == ("real", "imag"):
             value = value["real"] + 1j * value["imag"]
-        if node.attrs.get("MATLAB_class") in (b"char", "char"):
+        if marks.get("MATLAB_class") in (b"char", "char"):
             lines = ["".join(map(chr, line)) for line in np.atleast_2d(value.T)]
             return lines[0] if len(lines) == 1 else lines
-        return value.T if "MATLAB_class" in node.attrs else value
+        return value.T if "MATLAB_class" in marks else value
 
     def _group(self, group: h5py.Group, depth: int) -> Any:
         members = {k: v for k, v in group.attrs.items() if not k.startswith("MATLAB_")}
         for name in group:
             if name.startswith("#") or not isinstance(group.get(name, getlink=True), h5py.HardLink):
                 continue
-            members[name] = self.load(group[name], depth + 1)
-            for key, value in group[name].attrs.items():
+            node = group[name]
+            members[name] = self.load(node, depth + 1)
+            for key, value in node.attrs.items():
                 if key.lower() in ("unit", "units"):
                     members[f"{name}_unit"] = value
-                elif isinstance(group[name], h5py.Dataset) and not key.startswith("MATLAB_"):
+                elif isinstance(node, h5py.Dataset) and not key.startswith("MATLAB_"):
                     members.setdefault(key, value)
         # MATLAB keeps an array of structures as a structure of cells that have no class.
         if (

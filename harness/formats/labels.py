@@ -62,6 +62,7 @@ def names_axis(heading: str) -> bool:
     return names_time(name) or names_frequency(name)
 
 
+@lru_cache(maxsize=4096)
 def parse_label(heading: str) -> Label:
     text = re.sub(r"\s", " ", heading[:300]).strip().removeprefix("'")
     position_m = None

@@ -50,7 +50,7 @@ def _tidy_lines(text: str, separator: str) -> Iterator[str]:
     """Give lvm-read a blank line before each segment and nowhere else, and the decimal mark."""
     text = re.sub(r"\*\*\*Start_Special.*?End_Special\*\*\*[^\n]*", "", text, flags=re.S)
     lines = text.split("\n")
-    cells = (cell for line in lines[-20:] for cell in line.split(separator))
+    cells = [cell for line in lines[-20:] for cell in line.split(separator)]
     yield f"Decimal_Separator{separator}{decimal_mark(cells)}\n"
     for line in lines:
         if not line[:1].isalpha():
@@ -62,7 +62,7 @@ def _tidy_lines(text: str, separator: str) -> Iterator[str]:
             yield "\n"
             yield f"Channels{separator}{count}" + separator * 2 * count
         elif line.startswith(("X_Value", "Samples", "X0", "Delta_X", "Time", "X_", "Y_")):
-            yield line.rstrip(separator)
+            yield line.rstrip(separator + " ")
 
 
 def _ends_mid_row(text: str, separator: str) -> bool:

@@ -127,8 +127,16 @@ def _signals_from(
         if remark and remark not in notes:
             notes.append(remark)
         doubt = "" if rate_hz else remark
-        signal = Channel(column.name, column.values, column.unit, rate_hz, doubt)
-        signals.append(replace(signal, position_m=column.position_m))
+        signals.append(
+            Channel(
+                column.name,
+                column.values,
+                column.unit,
+                rate_hz,
+                doubt,
+                position_m=column.position_m,
+            )
+        )
     return signals
 
 

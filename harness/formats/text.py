@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from harness.formats.recording import NoMeasurementError
+from virtual_rig.errors import InputError
 
 _MISSING = re.compile(r"#?n/?a|nan|null|none|-+|[-+]?1[.,]#\w+|#(num|value|div/0)!", re.I)
 _CLOCK = re.compile(r"(?:[\d./-]{8,10}[T ]\s*)?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?:Z|[-+][\d:]+)?")
@@ -29,14 +31,25 @@ def encoding_of(path: Path) -> str:
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
 
 
-def decimal_mark(cells: Iterable[str]) -> str:
-    """Return the mark that the numbers use. ``1,234`` could be either, so has no say."""
-    votes = {".": 0, ",": 0}
+def decimal_mark(cells: Sequence[str]) -> str:
+    """Return the mark that the numbers use. ``1,234`` could be either, so counts last."""
+    votes: Counter[str] = Counter()
+    unclear = []
     for cell in cells:
         mark = re.fullmatch(r"[-+−(\d.,' ]*([.,])\d+(?:[eE][-+]?\d+)?", cell)
-        if mark and not re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|\d+\.\d+\.\d+", cell):
+        if re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell):
+            unclear.append(cell)
+        elif mark and cell.count(mark[1]) == 1:
             votes[mark[1]] += 1
-    return "," if votes[","] > votes["."] else "."
+    with_comma = [cell for cell in unclear if "," in cell]
+    if votes or not with_comma:
+        return "," if votes[","] > votes["."] else "."
+    if len(with_comma) == len(unclear) and 3 * len(unclear) > sum(map(bool, cells)):
+        return ","  # Fixed decimals: counts would not all lie between 1,000 and 999,999.
+    raise InputError(
+        f"{with_comma[0]} may have a decimal comma or a thousands separator; "
+        "save the numbers without thousands separators, or with decimal points"
+    )
 
 
 def parse_number(cell: str, decimal: str) -> float | complex | None:

@@ -120,6 +120,8 @@ class Spectra:
         self._offsets = first.astype(np.result_type(first, np.float32))
         channels, lines = len(first), len(self.frequency_hz)
         self._buffer = np.empty((channels, self.window + (_GROUP - 1) * self._hop), np.float32)
+        # Kept, since the allocator would hand a fresh one back to the system after every group.
+        self._tapered = np.empty((channels, _GROUP, self.window), np.float32)
         self._power = np.zeros((channels, lines))
         self._cross = np.zeros((channels - 1, lines), complex)
 
@@ -129,7 +131,8 @@ class Spectra:
             lines = scipy.fft.rfft(segments)
             lines[..., 0] += self._offsets * self.window
             return lines
-        lines = scipy.fft.rfft(segments * self._weights)
+        tapered = np.multiply(segments, self._weights, out=self._tapered[:, : segments.shape[1]])
+        lines = scipy.fft.rfft(tapered)
         # Under this taper a segment's mean reaches the first two lines only.
         sums = np.einsum("csn->cs", segments)
         lines[..., 0] -= sums / 2

@@ -120,6 +120,14 @@ def test_magnitudes_that_could_be_either_are_asked_about(read, saved):
     assert read(path, magnitude="linear").channels[0].values[0] == pytest.approx(20)
 
 
+def test_three_decimals_after_a_comma_are_not_thousands(read, saved):
+    rows = "".join(f"{100 + line},500;-45,125;120,000\n" for line in range(40))
+
+    assert read(saved("Frequency;dB;Phase\n" + rows)).channels[0].frequency_hz[0] == 100.5
+    with pytest.raises(InputError, match="1,250 may have a decimal comma"):
+        read(saved("force;S1\n12;7\n1,250;-3\n8;950\n"))
+
+
 def test_a_table_without_headings_is_asked_about(read, saved):
     path = saved(table("", HZ, H.real, H.imag))
 

@@ -33,6 +33,7 @@ def lvm(*segments, x_columns="No"):
         lvm(segment()),
         lvm(segment()).rstrip(),
         lvm(segment()).replace(".", ","),
+        lvm(segment()).replace("\n", "  \n"),
         lvm(segment()).replace("\t", ",").replace("Tab", "Comma"),
         "\ufeff" + lvm(segment()).replace("\n", "\r\n"),
         lvm(segment()).replace("\n", "\n\n"),
@@ -43,7 +44,7 @@ def lvm(*segments, x_columns="No"):
         lvm(segment(0, 20), segment(20, 20, x0=20 / 5120)),
         lvm(segment(0, 20), segment(20, 20, clock=f"10:00:0{20 / 5120}")),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_labviews_variations_read_alike(read, saved, text):
     path = saved(text, "run.lvm")
