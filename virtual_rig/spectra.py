@@ -28,9 +28,13 @@ KERNEL_REACH_LINES = 3
 # error: Hann's is 1/6, and leakage is windowed by Hann's derivative, whose correlation is -1/2.
 NOISE_OVERLAP = 1 + 2 / 36
 LEAKAGE_OVERLAP = 1 - 2 / 12
+# Leakage moves a line along the FRF's slope more than across it, by twice the squared overlap
+# correlation of Hann with its derivative.
+LEAKAGE_ALONG_SLOPE = 8 / (3 * np.pi**2)
 # Hann correlates neighbouring lines at 2/3, and so the errors of an FRF at 4/9.
 _ANGLE = np.arcsin(2 * 4 / 9) / 2
 NEIGHBOUR_TAPS = np.float32(np.cos(_ANGLE)), np.float32(np.sin(_ANGLE))
+_TINY = np.finfo(np.float32).tiny
 
 
 class _Kernel(NamedTuple):
@@ -77,7 +81,7 @@ def draw_spectra(
 
     # Everything is divided by the measured force's spectrum, which keeps float32 in range.
     driven = kernel.apply(np.abs(force) ** 2).sum(axis=0)
-    per_force = 1 / np.maximum(driven + force_floor, np.finfo(np.float32).tiny)
+    per_force = 1 / np.maximum(driven + force_floor, _TINY)
     cross = (kernel.apply(force.conj() * responses) * per_force).astype(np.complex64, order="C")
     auto = (kernel.apply(np.abs(responses) ** 2) * per_force).astype(np.float32, order="C")
     floor = (response_floor * per_force).astype(np.float32)
@@ -85,20 +89,31 @@ def draw_spectra(
     scatter = rig.scatter.responses(
         rig.damage, len(responses), frequency_hz, survey=rig.survey, measurements=range(repeats)
     )
-    if scatter is None:
-        expected, power = cross.sum(axis=0), auto.sum(axis=0)
-    else:
+    expected, power = cross.sum(axis=0), auto.sum(axis=0)
+    h = _unit_errors(stream(rig.seed, "spectra", rig.survey), (repeats, *floor.shape))
+    stretch = _stretch(expected, np.maximum(power - _squared(expected), 0), floor)
+    h += stretch * h.conj()
+
+    if scatter is not None:
         expected, power = _through(cross, scatter), _through(auto, _squared(scatter))
     leakage = np.maximum(power - _squared(expected), 0)
-
-    variance = leakage * np.float32(LEAKAGE_OVERLAP / averages)
-    variance += floor * np.float32(NOISE_OVERLAP / averages)
-    h = _unit_errors(stream(rig.seed, "spectra", rig.survey), (repeats, *floor.shape))
-    h *= np.sqrt(variance / 2)
+    variance = leakage * LEAKAGE_OVERLAP + floor * NOISE_OVERLAP
+    h *= np.sqrt(variance / (2 * averages * (1 + _squared(stretch))))
     h += expected
     explained = _squared(h)
-    coherence = explained / (explained + leakage + (floor + np.finfo(np.float32).tiny))
+    coherence = explained / (explained + leakage + (floor + _TINY))
     return frequency_hz, h, coherence
+
+
+def _stretch(expected: np.ndarray, leakage: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Return k such that z + k conj(z) is stretched along the FRF's slope as H1's error is.
+
+    In a notch the slope lies across the FRF, so this lowers the error in dB by a fifth.
+    """
+    variance = leakage * LEAKAGE_OVERLAP + floor * NOISE_OVERLAP
+    excess = leakage * LEAKAGE_ALONG_SLOPE / (variance + _TINY)
+    direction = np.exp(2j * np.angle(np.gradient(expected, axis=-1)))
+    return direction * excess / (1 + np.sqrt(1 - excess**2))
 
 
 def _squared(values: np.ndarray) -> np.ndarray:

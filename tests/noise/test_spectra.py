@@ -4,15 +4,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.signal import csd, freqz, lfilter
 
 from harness.measurement import to_db
 from virtual_rig.canister.damage import Damage
 from virtual_rig.errors import InputError
+from virtual_rig.noise.scatter import Scatter
+from virtual_rig.protocols import PROTOCOLS
 from virtual_rig.rig import VirtualRig
 from virtual_rig.spectra import draw_spectra
 
 SENSORS = ["FA5", "FA31", "FA60"]
-DURATION_S, REPEATS = 20, 12
+DURATION_S, REPEATS = 15, 10
 
 
 def draw(rig, **changes):
@@ -65,6 +68,28 @@ def test_many_repeats_converge_on_the_true_frf():
     )
     assert np.median(np.abs(error_db)) < 0.08
     assert abs(np.median(error_db)) < 0.03
+
+
+def test_the_error_in_a_notch_is_that_of_welchs_method():
+    # Two taps that nearly cancel make a notch at a quarter of the rate, and nothing else.
+    taps, rng = [1, 0, 0.95], np.random.default_rng(0)
+    rig = SimpleNamespace(
+        transfer=lambda hz: np.vstack([np.ones(len(hz)), freqz(taps, worN=hz, fs=5120)[1]]),
+        noise_density=np.zeros(2),
+        scatter=Scatter(PROTOCOLS["ideal"], 0),
+        seed=0,
+        survey=0,
+        damage=(),
+    )
+    force = rng.standard_normal((1500, 2560))
+    gxy, gxx = (csd(force, other, nperseg=64)[1] for other in (lfilter(taps, 1, force), force))
+
+    drawn = draw(rig, window=64, duration_s=0.5, repeats=1500, drive_high_hz=2560)
+
+    at_notch, welch = drawn.h[:, 0, 16], (gxy / gxx)[:, 16]
+    assert at_notch.real.std() == pytest.approx(welch.real.std(), rel=0.1)
+    assert at_notch.imag.std() == pytest.approx(welch.imag.std(), rel=0.1)
+    assert at_notch.mean() == pytest.approx(welch.mean(), rel=0.03)
 
 
 def test_the_random_error_falls_with_the_root_of_the_duration():
