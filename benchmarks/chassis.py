@@ -10,17 +10,19 @@ import time
 import tracemalloc
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 
 import nidaqmx
 import numpy as np
 from nidaqmx.constants import AcquisitionType, RegenerationMode, TaskMode
 from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.stream_writers import AnalogSingleChannelWriter
-from scipy.signal import oaconvolve
+from scipy.signal import oaconvolve, welch
 from timing import best_seconds
 
 from virtual_rig import VirtualRig
 from virtual_rig.canister.layout import SENSOR_SETS
+from virtual_rig.instruments.specs import STANDARD_GRAVITY, Specs
 
 RATE_HZ = 5120
 RECORD = 60 * RATE_HZ
@@ -78,15 +80,49 @@ def only_reading(channels, block, **options):
             reader.read_many_sample(samples, block)
 
 
-def report(label, seconds, reference=None):
-    against = f"{seconds / reference:6.2f} x oaconvolve" if reference else ""
-    print(f"{label:52}{seconds:7.3f} s {60 / seconds:6.0f} x real time {against}")
+def report(label, seconds, peers=None):
+    ratios = "".join(f"  {s / seconds:.2f} x {name}'s speed" for name, s in (peers or {}).items())
+    print(f"{label:52}{seconds:7.3f} s {60 / seconds:6.0f} x real time{ratios}")
+
+
+def sdynpy_seconds():
+    """Time SDynPy's bare convolution, and check a record without noise against its result."""
+    import sdynpy
+
+    silent = {"force_noise_n_per_root_hz": 0, "accelerometer_noise_g_per_root_hz": 0}
+    specs = Specs(input_noise_v=(0, 0), cold_offset_v=0, **silent)
+    record, frequency_hz = np.empty((15, RECORD)), np.fft.rfftfreq(8192, 1 / RATE_HZ)
+    with VirtualRig(protocol="ideal", specs=specs) as rig:
+        in_one_call(record)
+        record[1:] *= STANDARD_GRAVITY
+        samples = specs.input_delay_samples + specs.output_delay_samples
+        delay = np.exp(-2j * np.pi * frequency_hz * (samples / RATE_HZ + specs.fixed_delay_s))
+        taper = np.sin(np.pi / 2 * np.interp(frequency_hz, [2100, 2560], [1, 0])) ** 2
+        transfer = rig.transfer(frequency_hz) * delay * taper
+
+    dofs, kinds = sdynpy.coordinate_array(np.arange(15) + 1, "Z+"), sdynpy.data.FunctionTypes
+    pairs = sdynpy.coordinate.outer_product(dofs, dofs[:1])
+    frf = sdynpy.data_array(
+        kinds.FREQUENCY_RESPONSE_FUNCTION, frequency_hz, transfer[:, None], pairs
+    )
+    times_s = np.arange(RECORD) / RATE_HZ
+    drive = sdynpy.data_array(kinds.TIME_RESPONSE, times_s, DRIVE_V[None, :RECORD], dofs[:1, None])
+    theirs = drive.mimo_forward(frf).ordinate
+    lines_hz, power = welch(np.stack([record - theirs, theirs]), RATE_HZ, nperseg=1024)
+    error, level = power[..., lines_hz < 2000].sum(axis=-1)
+    print(f"Below 2 kHz the worst channel is {np.sqrt(error / level).max():.1e} from SDynPy's")
+    return best_seconds(lambda: drive.mimo_forward(frf), 10)
 
 
 def in_process():
     filters = np.random.default_rng(1).normal(size=(15, 8192))
-    reference = best_seconds(lambda: oaconvolve(DRIVE_V[None, :RECORD], filters, axes=1))
-    report("oaconvolve, 15 x 8,192 taps", reference)
+    peers = {"SciPy": best_seconds(lambda: oaconvolve(DRIVE_V[None, :RECORD], filters, axes=1), 10)}
+    report("SciPy's oaconvolve, 15 x 8,192 taps", peers["SciPy"])
+    if find_spec("sdynpy"):
+        peers["SDynPy"] = sdynpy_seconds()
+        report("SDynPy's mimo_forward", peers["SDynPy"])
+    else:
+        print("SDynPy is not installed, so it was not timed")
     record = np.empty((15, RECORD))
     with VirtualRig(protocol="blind"):
         for label, job in {
@@ -94,7 +130,7 @@ def in_process():
             "15 channels, one read, drifting clocks": lambda: in_one_call(record, lock=False),
             "15 channels, streamed in 1,024": lambda: streamed(15, 1024),
         }.items():
-            report(label, best_seconds(job), reference)
+            report(label, best_seconds(job, 10), peers)
     with VirtualRig(sensors=FIFTEEN_SENSORS):
         in_small_blocks("")
 

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -69,9 +70,8 @@ class SignalChain:
         converter_noise = self._specs.converter_noise_v(rate_hz) / self._specs.step_v
         noise = np.hypot(self._in_steps(setup.sensors.noise_v(rate_hz)), converter_noise)
         self._noise = WhiteNoise(setup.seed, "noise", noise)
-        around = Surroundings(
-            self._specs, rate_hz, setup.seed, lambda: self._usual_rms, converter_noise / noise
-        )
+        share = np.divide(converter_noise, noise, out=np.zeros_like(noise), where=noise > 0)
+        around = Surroundings(self._specs, rate_hz, setup.seed, lambda: self._usual_rms, share)
         self._effects = [*self._taps(around), *self._fault_effects(around)]
         self._bias, self._cold_offset = self._offsets()
         half_steps = 2 * self._cold_offset.max()
@@ -79,13 +79,16 @@ class SignalChain:
         self._disturbed_until = math.inf if self._effects or self._bias.any() else self._settled
         self._safe_level = self._range[self._live].min(initial=0.9 * _FULL_SCALE)
         self._may_clip = False
-        self._coil_force = Tape(-tap_count(rate_hz))
+        self._memory = tap_count(rate_hz)
+        self._coil_force = Tape(-self._memory)
+        self._prepared: dict[int, Future[np.ndarray]] = {}
         self._ahead_start, self._ahead = 0, np.empty((0, 0), np.float32)
 
     def forget_from(self, index: int) -> None:
         """Drop what was computed ahead, because the drive from this sample on has changed."""
         self._coil_force.forget_from(index)
         self._ahead = self._ahead[:, :0]
+        self._prepared.clear()
 
     def digitise(self, start: int, out: np.ndarray) -> np.ndarray:
         """Fill some or all of (channel, sample) with the next counts, and return that part."""
@@ -104,27 +107,38 @@ class SignalChain:
             counts.clip(-_FULL_SCALE, _FULL_SCALE - 1, out=counts)
         return counts
 
-    def _look_ahead(self, start: int, stop: int) -> np.ndarray:
+    def _look_ahead(self, start: int, needed: int) -> np.ndarray:
+        """Return the next hop's response, and start the one after it on another core."""
         known_until = self._drive.known_until()
-        known = max(stop, known_until) - start
-        stop = start + int(min(known, LONG_HOP if known > 2 * SHORT_HOP else SHORT_HOP))
-        first = start - tap_count(self._rate_hz)
-        if self._coil_force.stop < first:
-            self._coil_force = Tape(first)
+        self._coil_force.forget_before(start - self._memory)
+        respond: Callable[[], np.ndarray] | None
+        if prepared := self._prepared.pop(start, None):
+            respond, stop = prepared.result, start + LONG_HOP
+        else:
+            known = max(needed, known_until) - start
+            stop = start + int(min(known, LONG_HOP if known > 2 * SHORT_HOP else SHORT_HOP))
+            respond = self._job(start, stop)
+        if known_until < stop:  # A faster output is filtered with samples not yet written.
+            self._coil_force.forget_from(int(known_until))
+        if respond is None:
+            return np.zeros((len(self._inputs), stop - start), np.float32)
+        if known_until >= stop + LONG_HOP and (job := self._job(stop, stop + LONG_HOP)):
+            worker = ThreadPoolExecutor(1)
+            self._prepared[stop] = worker.submit(job)
+            worker.shutdown(wait=False)
+        signal = respond()
+        self._may_clip = max(signal.max(), -signal.min()) > self._safe_level
+        return signal.clip(-self._range, self._range, out=signal) if self._may_clip else signal
+
+    def _job(self, start: int, stop: int) -> Callable[[], np.ndarray] | None:
+        """Return the convolution for these samples, or None if the shaker is at rest."""
+        if self._coil_force.stop < start - self._memory:
+            self._coil_force = Tape(start - self._memory)
         if self._coil_force.stop < stop:
             drive_v = self._drive.voltage(self._coil_force.stop, stop)
             self._coil_force.append(self._setup.amplifier.coil_force_n(drive_v))
-        self._coil_force.forget_before(first)
-        force_n = self._coil_force.read(first, stop)
-        if known_until < stop:  # A faster output is filtered with samples not yet written.
-            self._coil_force.forget_from(int(known_until))
-        if force_n.min() == force_n.max():
-            return np.zeros((len(self._inputs), stop - start), np.float32)
-        signal = self._convolver.filter(force_n)
-        self._may_clip = max(signal.max(), -signal.min()) > self._safe_level
-        if self._may_clip:
-            signal.clip(-self._range, self._range, out=signal)
-        return signal
+        force_n = self._coil_force.read(start - self._memory, stop).copy()
+        return None if force_n.min() == force_n.max() else partial(self._convolver.filter, force_n)
 
     def _disturb(self, stretch: Stretch) -> tuple[np.ndarray, np.ndarray]:
         signal = stretch.signal
