@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo test
 
 demo: .venv/installed
-	$(BIN)/canister-hil run four-missing
+	$(BIN)/canister-hil run demo
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

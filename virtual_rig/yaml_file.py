@@ -142,11 +142,13 @@ class YamlFile:
 
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
-        """Give an InputError raised inside the line of this value."""
+        """Give an error raised inside the line of this value."""
         try:
             yield
         except InputError as error:
             raise self.error(place, str(error)) from None
+        except OSError as error:
+            raise self.error(place, f"this path cannot be used: {error.strerror}") from None
 
     def _error_on(self, line: int, message: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {message}")

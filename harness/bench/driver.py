@@ -17,6 +17,7 @@ from harness.bench.signals import deferred_stop
 from harness.bench.wiring import INPUT_RANGE_V, STANDARD_GRAVITY, BenchFile
 from harness.measurement import Problem
 from harness.signal.excitation import Drive
+from harness.validity import why_at_rail
 from virtual_rig.errors import RigError
 
 BLOCK_S = 0.15
@@ -191,7 +192,8 @@ class Daq:
         if not np.isfinite(peak):
             kind, cause = "non_finite", "it gave samples that are not numbers"
         elif peak >= self.full_scale[worst]:
-            kind, cause = "clipping", "it reached the end of its range; check its cable and level"
+            seen = why_at_rail(self.channels[worst], block[worst])
+            kind, cause = seen.kind, seen.message
         else:
             kind, cause = "over_limit", f"{peak:.3g} {unit} passed the limit of {limit:.3g} {unit}"
         raise SpoiledMeasurement(Problem(kind, self.channels[worst], f"drive aborted: {cause}"))

@@ -1,5 +1,6 @@
 """The ``canister-hil`` command. Each verb is a module, imported only when it is used."""
 
+import errno
 import gc
 import io
 import sys
@@ -14,6 +15,7 @@ from virtual_rig.errors import InputError, RigError
 BAD_INPUT = 2
 NO_ANSWER = 3
 INTERRUPTED = 130
+_BAD_PATH = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR)
 _YOUNG_OBJECTS = 100_000
 """At the default of 700, collecting garbage takes a tenth of the time spent importing."""
 
@@ -61,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except (RigError, OSError) as error:
         say(f"error: {error}", error=True)
-        return NO_ANSWER
+        return BAD_INPUT if getattr(error, "errno", None) in _BAD_PATH else NO_ANSWER
     except KeyboardInterrupt:
         say("interrupted", error=True)
         return INTERRUPTED

@@ -90,8 +90,8 @@ class _Reader:
         self.source, self.folder = source, folder
         self.settings = source.validate(ScenarioFile)
         model = self.settings.model
-        self.model = self._beside(model) if model and (folder / model).exists() else model
         with source.at("model"):
+            self.model = self._beside(model) if model and (folder / model).exists() else model
             self.drawings = load_drawings(self.model)
         self.layout = self.drawings.layout
 
@@ -124,8 +124,9 @@ class _Reader:
         return str((self.folder / name).resolve())
 
     def _existing_folder(self, name: str | None, place: Place) -> str | None:
-        if name and not (self.folder / name).is_dir():
-            raise self.source.error(place, f"there is no folder {self._beside(name)}")
+        with self.source.at(*place):
+            if name and not (self.folder / name).is_dir():
+                raise InputError(f"there is no folder {name!r} beside this file")
         return self._beside(name) if name else None
 
     def _detectors(self) -> tuple[DetectorEntry, ...]:
