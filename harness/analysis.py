@@ -11,7 +11,8 @@ from typing import Any
 from harness.campaign.checked import CheckedSurvey, check_repeats, compare
 from harness.campaign.provenance import detector_entries, versions
 from harness.campaign.summary import blind_spots
-from harness.detectors import DEFAULT_DETECTORS
+from harness.detectors import FILE_DEFAULTS
+from harness.detectors.novelty import ENOUGH_REPEATS
 from harness.ingest import Group, Paths, ReadOptions, read_comparison
 from harness.record.entries import Header
 from harness.record.folder import OutputFolder
@@ -48,13 +49,10 @@ def analyze(
         )
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"--threshold is {threshold}; give a finite number")
-    choices = choose(detector, [DetectorEntry(name=name) for name in DEFAULT_DETECTORS])
+    choices = choose(detector, [DetectorEntry(name=name) for name in FILE_DEFAULTS])
     folder = OutputFolder(Path(out)) if out else None
     if folder:
         folder.claim()
-    header = Header(
-        scenario_name="analysis", detectors=detector_entries(choices), versions=versions()
-    )
     preparer = FileDetectors(choices, threshold, str(model) if model else None, progress)
     layout = load_drawings(preparer.model).layout if preparer.model else None
     comparison = read_comparison(
@@ -65,6 +63,14 @@ def analyze(
         band=band,
         layout=layout,
         progress=progress,
+    )
+    first = comparison.pairs[0][0]
+    is_open = not (detector or model or first.setup) and threshold is None
+    if is_open and len(first.repeats) >= ENOUGH_REPEATS:
+        choices = [*choose("novelty"), *choices]
+        preparer = FileDetectors(choices, None, None, progress)
+    header = Header(
+        scenario_name="analysis", detectors=detector_entries(choices), versions=versions()
     )
     trials, baselines = [], dict[int, tuple[tuple[float, float], CheckedSurvey]]()
     for number, (before, after) in enumerate(comparison.pairs, start=1):

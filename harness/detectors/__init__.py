@@ -21,10 +21,13 @@ BUILT_IN = {
     "knn": ("knn:KnnDetector", "Severity and quarter by nearest neighbours"),
     "cnn": ("cnn:CnnDetector", "Severity and quarter by a convolutional network"),
     "xgboost": ("boosted_trees:XgboostDetector", "Severity and cell by boosted trees"),
+    "novelty": ("novelty:NoveltyDetector", "Change that healthy measurements cannot explain"),
+    "vae": ("vae:VaeDetector", "The same, by an autoencoder with a Gaussian mixture"),
 }
 """Each name's class, as a dataclass whose fields are its options, and a line about it."""
 
-DEFAULT_DETECTORS = ("rmse", "mean-shift")
+SCENARIO_DEFAULTS = ("locator", "rmse")
+FILE_DEFAULTS = ("rmse", "mean-shift")
 
 
 def find_built_in(name: str) -> str:

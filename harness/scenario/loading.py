@@ -8,7 +8,7 @@ from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
-from harness.detectors import DEFAULT_DETECTORS, find_built_in
+from harness.detectors import SCENARIO_DEFAULTS, find_built_in
 from harness.scenario.cases import DRAWS, Case, Trial, draw_damage, draw_trials
 from harness.scenario.schema import (
     MAX_TRIALS,
@@ -131,7 +131,7 @@ class _Reader:
 
     def _detectors(self) -> tuple[DetectorEntry, ...]:
         entries: dict[str, DetectorEntry] = {}
-        written = self.settings.detectors or [DetectorEntry(name=n) for n in DEFAULT_DETECTORS]
+        written = self.settings.detectors or [DetectorEntry(name=n) for n in SCENARIO_DEFAULTS]
         for index, entry in enumerate(written):
             trained = self._existing_folder(entry.trained, ("detectors", index, "trained"))
             with self.source.at("detectors", index):
