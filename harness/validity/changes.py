@@ -86,10 +86,6 @@ def gains(
     Nothing under ``own_db`` counts for one sensor, nor under ``shared_db`` for all together.
     """
     offset, unevenness = _level(parts_db)
-    silent = (offset < -_SILENT_DB) & (parts_db.max(axis=-1) < -_SILENT_DB / 4)
-    if silent.any() and not silent.all():
-        seen = f"it reads far below {other}"
-        return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(silent)]
     # Damage lifts all sensors together, so a shared change has to be twice as even.
     shared, shared_unevenness = _level(middle(parts_db.T))
     least_db = min(
@@ -105,6 +101,14 @@ def gains(
         problem("gain", sensors[i], f"its whole FRF is {offset[i]:+.1f} dB from {other}")
         for i in np.flatnonzero(wrong)
     ]
+
+
+def silences(sensors: Sequence[str], parts_db: np.ndarray, other: str) -> list[Problem]:
+    """No damage takes a sensor's response away at every frequency."""
+    far_db = parts_db * np.sign(middle(parts_db))[:, None]
+    silent = (middle(far_db) > _SILENT_DB) & (far_db.min(axis=-1) > _SILENT_DB / 4)
+    seen = f"the FRF is over {_SILENT_DB:g} dB from {other}, so one of the two holds only noise"
+    return blame(sensors, silent, "unplugged", seen)
 
 
 def _level(parts_db: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

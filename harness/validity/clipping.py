@@ -10,19 +10,25 @@ from harness.validity.blame import problem
 _CHANCE = 1e-8
 _LEVELS_BELOW = 4
 _LEVELS_FOR_STEP = 32
+_NEAR = 0.01
+"""A sine crowds into this share of its swing, and a computed one may reach its peak exactly."""
 _BEYOND_DOUBT = 14
 _SMOOTH_PEAK = 3
 """A sine dwells this much longer on a converter's top step than on those below it."""
 
 
-def piles_up(values: np.ndarray) -> bool:
-    """Say whether more values share the highest level than rounding and chance can explain."""
+def piles_up(values: np.ndarray, swing: float | None = None) -> bool:
+    """Say whether more values share the highest level than rounding and chance can explain.
+
+    ``swing`` is the signal's peak-to-peak size, if the values do not show it.
+    """
     levels, counts = np.unique(values, return_counts=True)
     tied = int(counts[-1])
     if len(levels) <= _LEVELS_BELOW or 2 * tied > len(values):
         return False  # A level that holds most of the values is the signal at rest.
     levels, below = levels.astype(float), counts[-1 - _LEVELS_BELOW : -1].mean()
-    if tied < _SMOOTH_PEAK * below:
+    near = counts[levels > levels[-1] - _NEAR * (swing or levels[-1] - levels[0])].sum() - tied
+    if tied < max(_SMOOTH_PEAK * below, near / 2):
         return False
     if tied > _BEYOND_DOUBT * below:
         return True
@@ -47,7 +53,7 @@ def why_at_rail(channel: str, samples: np.ndarray) -> Problem:
     """
     size = np.abs(samples)
     arrival = int(np.argmax(size == size.max()))
-    held = size[arrival:][:16]
-    if (held == held[0]).all() and size[:arrival].max(initial=0) < held[0] / 2:
+    held = samples[arrival:][:16]
+    if (held == held[0]).all() and size[:arrival].max(initial=0) < size[arrival] / 2:
         return problem("unplugged", channel, "it jumped to the end of its range and stayed there")
     return problem("clipping", channel, "it reached the end of its range")

@@ -16,7 +16,7 @@ _SLIGHT_FALL = 4.0
 _NEARBY = 3
 """Frames from a gap to the middle of the three that it is compared with."""
 _MOST_GAPS = 2000
-_LONGEST_LULL = 50
+_LONGEST_LULL = 40
 _AUDIBLE = 0.1
 _RESOLUTION = 1e-5
 
@@ -81,7 +81,7 @@ def _abrupt_gaps(
     force_falls = fall[0] > _SLIGHT_FALL
     period = _period(_onsets(force_falls))
     exact_period = _period(_onsets(force_falls & constant[0]))
-    gaps = {}
+    gaps, loud_force = {}, np.quantile(levels[0], 0.8)
     for channel in suspects:
         is_restless = len(_onsets(fall[channel] > _SLIGHT_FALL)) > 2
         for first in _onsets(fall[channel] > _FALL)[:_MOST_GAPS]:
@@ -94,11 +94,13 @@ def _abrupt_gaps(
             is_long = lasts and end - first > _LONGEST_LULL
             with_force = force_falls[first : first + 2].any()
             if channel == 0:  # The structure shows whether it is still being driven.
-                is_fault = not is_a_burst and np.median(kept[1:]) > 0.5
+                is_clear = is_exact or is_long or not lasts
+                is_fault = is_clear and not is_a_burst and np.median(kept[1:]) > 0.5
             elif with_force:
                 is_fault = not (lasts or is_a_burst)
             else:
-                is_fault = kept[0] > 0.25 and (is_exact or not is_restless or is_long)
+                is_driven = np.median(levels[0, first:end]) > _AUDIBLE * loud_force
+                is_fault = is_driven and (is_exact or is_long or not (is_restless or lasts))
             is_fault |= is_exact and not (lasts or is_a_burst)
             if is_fault and (lasts or not only_lasting):
                 gaps[int(channel)] = _Gap(int(first), lasts)

@@ -39,7 +39,8 @@ def hum(spectra: Spectra, frf: Frf, channels: Sequence[str]) -> list[Problem]:
         if spectra.taper == "hann" and frf.coherence is not None:
             below, above = (frf.h[:, flank].mean(axis=1) for flank in flanks)
             clean = np.minimum(*(frf.coherence[:, flank].mean(axis=1) for flank in flanks)) > 0.7
-            tone[1:] &= ~(clean & ((below * above.conj()).real < 0))
+            by_chance = frf.coherence[:, line] < 0.1 + 3 / spectra.averages
+            tone[1:] &= by_chance & ~(clean & ((below * above.conj()).real < 0))
         elif frf.coherence is not None:
             tone[1:] &= _hums_at_harmonic(power[1:], 3 * line) | (frf.coherence[:, line] < 0.9)
         if tone.all():
@@ -101,6 +102,14 @@ def only_noise(spectra: Spectra, frf: Frf, sensors: Sequence[str]) -> list[Probl
             return [problem("unplugged", FORCE_CHANNEL, "it holds only noise")]
         if len(sensors) > 1:
             return [problem("low_force", FORCE_CHANNEL, "no sensor responds to it")]
+    seen = "it holds only noise"
+    return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(deaf)]
+
+
+def no_ringing(outline: Outline, spectra: Spectra, sensors: Sequence[str]) -> list[Problem]:
+    """One hit has no coherence, but a response to it is neither steady nor white."""
+    levels = outline.levels[1:]
+    deaf = (levels.max(axis=1) < 2 * np.median(levels, axis=1)) & ~_is_coloured(spectra.gyy)
     seen = "it holds only noise"
     return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(deaf)]
 

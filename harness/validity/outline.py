@@ -70,11 +70,12 @@ class Outline:
     def clipped(self) -> np.ndarray:
         """Say which channels are clipped. Slight clipping shows only over the whole record."""
         found, extremes = self._is_clipped.copy(), self.peaks.max(axis=-1)
+        swings = extremes.sum(axis=0)
         # On a coarse converter, a steady signal gives many spans the same peak.
-        is_fine = extremes.sum(axis=0) > _FINE_STEPS * self.step
+        is_fine = swings > _FINE_STEPS * self.step
         tied = (self.peaks == extremes[..., None]).sum(axis=-1) > 2
         for side, channel in np.argwhere(tied & is_fine):
-            found[channel] |= piles_up(self.peaks[side, channel])
+            found[channel] |= piles_up(self.peaks[side, channel], swings[channel])
         return found
 
     def _digest(self, piece: np.ndarray) -> None:

@@ -45,6 +45,7 @@ def check_pair(
         or changes.loose_mounts(sensors, parts_db, _BASELINE)
         or changes.reversals(sensors, agreements, "the baseline's")
         or changes.gains(sensors, parts_db, own_db, shared_db, _BASELINE)
+        or changes.silences(sensors, parts_db, _BASELINE)
     )
 
 

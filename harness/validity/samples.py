@@ -11,8 +11,6 @@ from harness.validity.blame import problem
 from harness.validity.outline import Outline
 from harness.validity.steadiness import WatchedSpectra
 
-_GAIN_STEP = {"own drive": 1.2, "any": 1.7}
-
 
 def examine(
     blocks: Iterable[np.ndarray],
@@ -30,8 +28,7 @@ def examine(
     record holds one of our own drives, which allows tighter checks. Without it, a ``boxcar``
     taper says that the record holds hammer hits.
     """
-    tolerance = _GAIN_STEP["any" if steady is None else "own drive"]
-    spectra = WatchedSpectra(rate_hz, window, taper, sensors, tolerance)
+    spectra = WatchedSpectra(rate_hz, window, taper, sensors, own_drive=steady is not None)
     channels = (FORCE_CHANNEL, *sensors)
     has_hits = steady is None and taper == "boxcar"
     outline, seen = Outline(len(channels), rate_hz, has_hits=has_hits), 0
@@ -45,7 +42,11 @@ def examine(
         frf = spectra.frf(estimator)
         problems = _unusable(outline, channels)
         if not problems and has_hits:
-            problems = gaps.gaps_after_hits(outline, channels) or _clipped(outline, channels)
+            problems = (
+                gaps.gaps_after_hits(outline, channels)
+                or _clipped(outline, channels)
+                or noise.no_ringing(outline, spectra, sensors)
+            )
         elif not problems:
             problems = _diagnose(outline, spectra, frf, channels, own_drive=steady is not None)
     return Repeat(tuple(sensors), frf, problems=tuple(problems))

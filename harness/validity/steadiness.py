@@ -16,6 +16,8 @@ _BATCH = 512
 _CARRIED = 8
 """Segments that join one batch to the next."""
 _STANDARD_ERRORS = 7
+_OWN_DRIVE, _ANY_DRIVE = (1.2, 2), (1.7, 6)
+"""The ratio by which a segment's gain may differ, and the fewest segments to judge by."""
 _SPLITS = 12
 _OPPOSED = -0.6
 _SINGLE_PRECISION = 1e-5
@@ -25,10 +27,7 @@ _BELOW_BAND = 0.02
 
 
 class WatchedSpectra(Spectra):
-    """Also fits each segment, on a few of its lines, to the FRF that most of them share.
-
-    ``tolerance`` is the ratio by which a segment's gain may differ.
-    """
+    """Also fits each segment, on a few of its lines, to the FRF that most of them share."""
 
     def __init__(
         self,
@@ -36,10 +35,12 @@ class WatchedSpectra(Spectra):
         window: int | None,
         taper: Taper,
         sensors: Sequence[str],
-        tolerance: float,
+        *,
+        own_drive: bool,
     ) -> None:
         super().__init__(rate_hz, window, taper)
-        self._sensors, self._tolerance = sensors, tolerance
+        self._sensors = sensors
+        self._tolerance, self._fewest = _OWN_DRIVE if own_drive else _ANY_DRIVE
         self._stride = max(len(self.frequency_hz) // _LINES, 1)
         self._segments: list[np.ndarray] = []
         self._changes: list[Problem] = []
@@ -61,10 +62,13 @@ class WatchedSpectra(Spectra):
     def _judge(self) -> None:
         lines = np.concatenate(self._segments, axis=1)
         self._segments = [lines[:, -_CARRIED:]]
-        force = np.square(np.abs(lines[0])).mean(axis=0)
-        if lines.shape[1] < 2 or len(force) < _MIN_LINES:
+        power = np.sort(np.square(np.abs(lines[0])), axis=0)
+        force, typical = power.mean(axis=0), power[len(power) // 2]
+        if len(power) < self._fewest or len(force) < _MIN_LINES:
             return
-        lines = lines.compress(force > _BELOW_BAND * np.sort(force)[-_MIN_LINES], axis=-1)
+        in_band = force > _BELOW_BAND * np.sort(force)[-_MIN_LINES]
+        # A slow sweep passes each line once, which leaves nothing to compare.
+        lines = lines.compress(in_band & (typical > 0.2 * force), axis=-1)
         if lines.shape[-1] >= _MIN_LINES:
             segments = _Segments.of(lines)
             self._changes = _exchanged(self._sensors, segments) or _stepped(
