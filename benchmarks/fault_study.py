@@ -7,9 +7,9 @@ and damage; add ``--spectra`` for that fidelity.
 """
 
 import argparse
-import itertools
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 
 from harness.campaign.trial import SimulatedTrials
 from harness.detection import Finding
@@ -29,7 +29,7 @@ from virtual_rig.streams import derive_seed, stream
 LAYOUT = Layout()
 DRIVES = ("random", "burst_random", "multisine", "chirp")
 SIZES = {
-    "clipping": ("size", (0.5, 1, 2, 3)),
+    "clipping": ("size", (0.5, 1, 1.5, 2)),
     "loose_mount": ("size", (0.005, 0.05, 0.5)),
     "mains_hum": ("size", (0.002, 0.02, 0.2, 2)),
     "dropout": ("duration_s", (0.03, 0.25, 1)),
@@ -105,6 +105,23 @@ def verdict(finding):
     return finding.damaged, finding.severity, finding.cells
 
 
+def fault_trial(options, setup, detectors, number):
+    """Return the plan, the problems, and the detectors that changed their verdict or their call."""
+    seed, kinds = derive_seed(options.seed, "fault study", number), options.kind or FAULT_KINDS
+    rng = stream(seed, "plan")
+    fault = draw_fault(rng, kinds[number % len(kinds)], setup)
+    damage = draw_damage(rng, SENSOR_SETS["uniform-14"])
+    result = run_trial(setup, detectors, seed, damage, (fault,))
+    if result.problems:
+        return number, fault, damage, [(p.kind, p.channel) for p in result.problems], [], []
+    faulty, sound = result.findings, run_trial(setup, detectors, seed, damage).findings
+    if not sound:  # Refused without its fault, it has no verdict to agree with.
+        return number, fault, damage, [], list(faulty), list(faulty)
+    changed = [name for name in faulty if verdict(faulty[name]) != verdict(sound[name])]
+    flipped = [name for name in faulty if faulty[name].damaged != sound[name].damaged]
+    return number, fault, damage, [], changed, flipped
+
+
 def fault_study(options):
     cells = SENSOR_SETS["uniform-14"]
     setup = setup_of(options.protocol, cells, duration_s=options.duration, repeats=options.repeats)
@@ -112,38 +129,32 @@ def fault_study(options):
     setup = replace(
         setup, measurement=setup.measurement.model_copy(update={"drive": options.drive})
     )
-    rows, safe = defaultdict(Counter), Counter()
-    for number, kind in zip(range(options.trials), itertools.cycle(options.kind or FAULT_KINDS)):
-        seed = derive_seed(options.seed, "fault study", number)
-        rng = stream(seed, "plan")
-        fault, damage = draw_fault(rng, kind, setup), draw_damage(rng, cells)
-        result = run_trial(setup, detectors, seed, damage, (fault,))
-        row = rows[kind, getattr(fault, SIZES[kind][0]) if kind in SIZES else 0]
-        named = {problem.channel for problem in result.problems}
-        right = bool(named) and named <= {fault.channel, fault.with_}
-        by_kind = right and all(problem.kind == kind for problem in result.problems)
-        row.update(trials=1, invalid=int(bool(named)), channel=int(right), kind=int(by_kind))
-        changed = []
-        if not named:
-            sound = run_trial(setup, detectors, seed, damage).findings
-            changed = [
-                name
-                for name, finding in result.findings.items()
-                if name not in sound or verdict(finding) != verdict(sound[name])
-            ]
+    rows, safe, same_call = defaultdict(Counter), Counter(), Counter()
+    work = partial(fault_trial, options, setup, detectors)
+    trials = Workers(options.jobs).map(work, range(options.trials), options.trials)
+    for number, fault, damage, found, changed, flipped in trials:
+        row = rows[fault.kind, getattr(fault, SIZES[fault.kind][0]) if fault.kind in SIZES else 0]
+        right = bool(found) and {channel for _, channel in found} <= {fault.channel, fault.with_}
+        by_kind = right and all(kind == fault.kind for kind, _ in found)
+        row.update(
+            ["trials", *["invalid"] * bool(found), *["channel"] * right, *["kind"] * by_kind]
+        )
         row.update(changed)
         safe.update(name for name in detectors if name not in changed)
+        same_call.update(name for name in detectors if name not in flipped)
         if changed or (options.verbose and not by_kind):
             told = fault.model_dump(exclude_none=True)
-            found = [(problem.kind, problem.channel) for problem in result.problems]
-            print(f"{number}: {len(damage)} defects, {told}, found {found}, changed {changed}")
+            print(f"{number}: {len(damage)} defects, {told}, {found=}, {changed=}, {flipped=}")
     columns = ["trials", "invalid", "channel", "kind", *detectors]
     print("Trials, those refused, with the right channel, and kind; then changed verdicts.")
     print(f"{'':24}", *(f"{column:>8}" for column in columns))
     for (kind, size), row in sorted(rows.items()):
         print(f"{kind:17}{size or '':7}", *(f"{row[column]:8}" for column in columns))
     for name in detectors:
-        print(f"{name}: {safe[name]} of {options.trials} invalid or unchanged")
+        print(
+            f"{name}: {safe[name]} of {options.trials} invalid or unchanged; "
+            f"{same_call[name]} if cells and severity are left aside"
+        )
 
 
 @dataclass
@@ -184,6 +195,7 @@ def main():
     parser.add_argument("study", choices=["faults", "sound"])
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=2, help="the checks were tuned on 0 and 1")
+    parser.add_argument("--jobs", type=int, default=1, help="for the fault study")
     parser.add_argument("--spectra", action="store_true")
     parser.add_argument("--protocol", choices=PROTOCOLS, default="blind")
     parser.add_argument("--drive", choices=DRIVES, default="random")

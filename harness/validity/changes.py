@@ -4,6 +4,7 @@ Damage moves resonances, and so changes each part of the band differently. Each 
 that its fault explain nearly all of the change, so that damage is not explained away.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ MIN_LINES = 3 * PARTS
 
 _OPPOSITE = -0.3
 _MIRRORED = -0.8
-_CLOSER = 0.8
+_CLOSER_BY = 0.15
 _LEAST_SWAP_DB = 0.3
 _OUTLIER_DB = 6.0
 _DRIFT_DB = 0.6
@@ -60,7 +61,10 @@ def swaps(
     before, after = (db - db.mean(axis=-1, keepdims=True) for db in (before_db, after_db))
     distance = np.abs(after[:, None] - before).clip(max=_OUTLIER_DB).mean(axis=-1)
     own = np.diagonal(distance)[:, None]
-    closer = (distance < _CLOSER * own) & (own > _LEAST_SWAP_DB)
+    margin = max(_CLOSER_BY, 3 / math.sqrt(before.shape[-1]))
+    closer = distance + distance.T < (1 - margin) * (own + own.T)
+    closer |= distance < (1 - 2 * margin) * own
+    closer &= own > _LEAST_SWAP_DB
     for _ in sensors:  # Keep those that lie on a cycle: each cable took another's place.
         closer &= closer.any(axis=0)[:, None] & closer.any(axis=1)
     if closer.any():

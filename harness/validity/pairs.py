@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.detection import Survey
 from harness.measurement import Problem, to_db
-from harness.validity import changes
+from harness.validity import changes, rigid_body
 from harness.validity.blame import blame
 from harness.validity.surveys import gain_tolerances, has_phase, spread_over
 
@@ -46,6 +46,7 @@ def check_pair(
         or changes.reversals(sensors, agreements, "the baseline's")
         or changes.gains(sensors, parts_db, own_db, shared_db, _BASELINE)
         or changes.silences(sensors, parts_db, _BASELINE)
+        or rigid_body.gains(baseline, inspection, parts_db)
     )
 
 

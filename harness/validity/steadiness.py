@@ -173,7 +173,7 @@ def _kind_of_step(ratio: np.ndarray) -> str:
     low, high = np.quantile(np.abs(ratio), [0.25, 0.75])
     if agreement < -0.5 and high < 4 * low:
         return "reversed"
-    return "gain" if agreement > 0.9 and high < 1.3 * low else "loose_mount"
+    return "gain" if agreement > 0.9 and high < 1.6 * low else "loose_mount"
 
 
 def _named(sensors: Sequence[str], kinds: dict[int, str]) -> list[Problem]:

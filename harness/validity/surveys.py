@@ -6,18 +6,16 @@ import numpy as np
 
 from harness.detection import Survey
 from harness.measurement import Problem
-from harness.validity import changes
+from harness.validity import changes, rigid_body
 from harness.validity.blame import blame, problem
 
 MIN_COHERENCE = 0.5
-RIGID_BODY_HZ = (15.0, 60.0)
 GAIN_DB = 0.25
 """Within the 3 % to which accelerometers are usually calibrated."""
 UNKNOWN_GAIN_DB = 5.0
 """For a gain shared by all sensors of an unknown structure, which a new set-up may well change."""
 
 _BEST_COHERENCE = 0.8
-_RIGID_DB, _RIGID_GAIN_DB = 2.0, 4.5
 _ENOUGH_REPEATS = 5
 _REPEAT_LINES = 96
 _REPEAT_GAIN_DB = 2.5
@@ -29,7 +27,7 @@ def check_survey(survey: Survey) -> list[Problem]:
     return (
         _not_finite(survey)
         or _incoherent(survey)
-        or _unlike_a_rigid_body(survey)
+        or rigid_body.odd_sensors(survey)
         or _odd_repeats(survey)
     )
 
@@ -84,29 +82,6 @@ def _incoherent(survey: Survey) -> list[Problem]:
     spoiled = (20 * (survey.coherence >= _BEST_COHERENCE).sum(axis=-1).max(axis=1) < lines).any()
     seen = f"the coherence stays below {_BEST_COHERENCE}"
     return blame(sensors, np.full(len(low), spoiled), "low_coherence", seen, "rattling_stinger")
-
-
-def _unlike_a_rigid_body(survey: Survey) -> list[Problem]:
-    """At low frequency a canister moves as one piece, whatever is missing from it."""
-    first, end = np.searchsorted(survey.frequency_hz, RIGID_BODY_HZ)
-    if survey.layout is None or len(survey.sensors) < 3 or end - first < 12:
-        return []
-    h = survey.h[..., first:end].sum(axis=0)
-    db = survey.magnitude_db[:, first:end]
-    level_db = changes.middle(db - changes.middle(db.T))
-    agreements = changes.middle(changes.agreement(h[:, None], h))
-    alike = (np.abs(level_db) < _RIGID_DB) & (agreements > 0.8)
-    if 2 * alike.sum() <= len(alike):
-        return []
-    problems = []
-    for index in np.flatnonzero(~alike):
-        sensor, seen = survey.sensors[index], "where the canister moves as one piece, it"
-        if agreements[index] < -0.8:
-            problems.append(problem("reversed", sensor, f"{seen} moves against the others"))
-        elif agreements[index] > 0.8 and abs(level_db[index]) > _RIGID_GAIN_DB:
-            seen = f"{seen} reads {level_db[index]:+.1f} dB from the others"
-            problems.append(problem("gain", sensor, seen))
-    return problems
 
 
 def _odd_repeats(survey: Survey) -> list[Problem]:
