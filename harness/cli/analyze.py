@@ -39,6 +39,7 @@ def analyze(
         The lowest and highest frequency to compare, in Hz.
     detector
         A name or package.module:Class. Repeat it for more; the first decides the outcome.
+        By default novelty, from ten baseline files, and otherwise rmse.
     threshold
         The first detector's threshold, in place of one from the baseline's scatter.
     model

@@ -12,6 +12,7 @@ from virtual_rig.progress import Progress, no_progress
 TRAINERS = {
     "locator": "locator:train",
     **dict.fromkeys(("forest", "ann", "bayes", "knn", "cnn", "xgboost"), "classifiers:train"),
+    **dict.fromkeys(("novelty", "vae"), "novelty:train"),
 }
 """Each name's function in this package, called as ``function(detector, lesson)``.
 

@@ -183,7 +183,7 @@ def test_invalid_measurements_do_not_count_as_a_property_holding(monkeypatch):
     problems = (Problem("unplugged", "S1", "it is silent"),)
     monkeypatch.setattr(trial, "compare", lambda *surveys: (problems, {}))
 
-    with pytest.raises(InputError, match="could not be tested.*S1: it is silent"):
+    with pytest.raises(InputError, match=r"could not be tested.*S1: it is silent"):
         Properties(Numb, IDEAL, examples=3).check("no_false_call")
 
 

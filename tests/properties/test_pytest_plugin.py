@@ -234,7 +234,7 @@ def test_the_bench_files_limits_hold(project, physical, hardware):
     ran = project(SURVEYS, physical(force_n=1), plugins=[hardware])
 
     assert ran.outcomes == {"test_damage_shows": "failed"}
-    assert "of its limit" in ran.text
+    assert "passed the limit of 1 N" in ran.text, ran.text
     assert hardware.rig.output_v == 0
 
 
