@@ -3,6 +3,7 @@
 Needs 1.2 GB of temporary disk space. Peak memory is measured on Linux only.
 """
 
+import gc
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,7 @@ def noise(rng: np.random.Generator, samples: int, channels: int = len(NAMES)) ->
 
 
 def cpu_seconds(job: Callable[[Path], object], path: Path) -> float:
+    gc.collect()  # So that neither job pays for what the other left.
     start = time.process_time()
     job(path)
     return time.process_time() - start
@@ -90,9 +92,11 @@ def compare_readers(folder: Path) -> None:
     print("60 s on 15 channels:")
     for suffix, bare_read in bare_reads.items():
         path = folder / f"record.{suffix}"
-        repeats = 3 if suffix in ("uff", "csv", "lvm") else 40
-        rounds = [[cpu_seconds(job, path) for job in (bare_read, read_all)] for _ in range(repeats)]
-        bare, ours = np.min(rounds, axis=0)
+        repeats = 1 if suffix in ("uff", "csv", "lvm") else 12
+        # In turns of two, since a call is faster when the allocator has just served its like.
+        jobs = [bare_read, bare_read, read_all, read_all]
+        seconds = np.min([[cpu_seconds(job, path) for job in jobs] for _ in range(repeats)], axis=0)
+        bare, ours = min(seconds[:2]), min(seconds[2:])
         print(f"  {suffix:<5}{ours:7.3f} s, {ours / bare:.2f} times the bare read")
         path.unlink()
 
