@@ -13,6 +13,7 @@ from virtual_rig.errors import InputError
 MAX_SPACING_RATIO = 8
 MAX_WINDOW_RATIO = 4
 MAX_INTERPOLATION_DB = 0.25
+MIN_COVERAGE = 0.95
 _SAME_LINE = 0.02
 """Lines within this share of their spacing are one line, rounded."""
 
@@ -99,7 +100,7 @@ def _covers(own_hz: np.ndarray, hz: np.ndarray) -> np.ndarray:
 
 
 def _check_overlap(takes: Sequence[Take], hz: np.ndarray, band: tuple[float, float] | None) -> None:
-    """Refuse to judge on a scrap of the range. A lower sample rate is a choice, not a loss."""
+    """Damage could hide in what is left out. A lower sample rate is a choice, not a loss."""
     own_hz = takes[0].repeat.frf.frequency_hz
     top_hz = min(PASSBAND * (take.rate_hz or np.inf) for take in takes)
     low, high = band or (0, np.inf)
@@ -107,7 +108,8 @@ def _check_overlap(takes: Sequence[Take], hz: np.ndarray, band: tuple[float, flo
     inside = (hz[1:] > low) & (hz[:-1] < high)
     steps = np.diff(hz)[inside]
     if len(hz) > 2 and (
-        low >= high or steps[steps < 10 * np.median(np.diff(hz))].sum() >= (high - low) / 2
+        low >= high
+        or steps[steps < 10 * np.median(np.diff(hz))].sum() >= MIN_COVERAGE * (high - low)
     ):
         return
     narrowest = min(
@@ -115,7 +117,7 @@ def _check_overlap(takes: Sequence[Take], hz: np.ndarray, band: tuple[float, flo
     )
     other_hz = narrowest.repeat.frf.frequency_hz
     raise InputError(
-        f"{narrowest} covers {other_hz[0]:g} to {other_hz[-1]:g} Hz, under half of the frequency "
+        f"{narrowest} covers {other_hz[0]:g} to {other_hz[-1]:g} Hz, only part of the frequency "
         f"range of {takes[0]}, {own_hz[0]:g} to {own_hz[-1]:g} Hz; if it is not cut short, "
         "give a --band that both cover"
     )

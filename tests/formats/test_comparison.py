@@ -151,8 +151,8 @@ def test_sensors_that_moved_are_refused(record, tmp_path):
 @pytest.mark.parametrize(
     ("hz", "message"),
     [
-        (np.arange(1, 300.0), "under half"),
-        (np.arange(2000, 3000.0), "under half"),
+        (np.arange(1, 850.0), "only part"),
+        (np.arange(2000, 3000.0), "only part"),
         (np.arange(1, 1000, 20.0), "one resolution"),
     ],
 )
