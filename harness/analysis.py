@@ -95,12 +95,15 @@ def analyze(
         progress("Judging", number, len(comparison.pairs))
     counts = Counter(_VERDICTS[trial.outcome] for trial in trials)
     compared = f"Compared from {band_hz[0]:g} to {band_hz[1]:g} Hz."
+    notes = [*comparison.notes, compared, *preparer.notes]
+    if any(group.simulated for pair in comparison.pairs for group in pair):
+        notes.insert(0, "These files come from the virtual rig: they are SIMULATED.")
     result = Result(
         name="analysis",
         outcome=worst(trial.outcome for trial in trials),
         summary=f"Inspections: {', '.join(f'{n} {verdict}' for verdict, n in counts.items())}.",
         seed=None,
-        basis=Basis(source="files", notes=(*comparison.notes, compared, *preparer.notes)),
+        basis=Basis(source="files", notes=tuple(notes)),
         detectors=blind_spots(preparer.detectors),
         trials=trials,
     )
