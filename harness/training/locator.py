@@ -1,9 +1,10 @@
 """Set the locator's threshold and calibrate its probabilities, on canisters that no trial uses.
 
-This is the only use that the locator makes of as-built canisters: it yields ten numbers.
+This is the only use that the locator makes of as-built canisters: it yields eleven numbers.
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from harness.detectors.locator.comparison import TunedModel
 from harness.detectors.locator.detector import Locator
 from harness.detectors.locator.reduction import Reducer
 from harness.detectors.locator.search import explain
+from harness.scenario.schema import TrainingSettings
 from harness.setup import Setup
 from harness.training.cache_keys import model_hashes
 from harness.training.stored import is_trained_detector, load_detector
@@ -29,38 +31,40 @@ from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.protocols import PROTOCOLS, Drift
 from virtual_rig.streams import derive_seed, stream
 
-RECIPE = 1
+RECIPE = 2
 """Raise this, and make the shipped calibration again, whenever the locator's scores change."""
 SHIPPED = Path(__file__).parent / "data" / "locator"
-CANISTERS, CANISTERS_WITHOUT_DRIFT = 160, 24
+CANISTERS, CANISTERS_WITHOUT_DRIFT = 120, 24
+DAMAGE_EVERY = 3
+"""Unless a number of canisters is asked for, only these also help to calibrate probabilities."""
 LEAST_EVIDENCE = 10.0
 """With hundreds of defects to choose from, less than this is no sign of any."""
 LEAST_LIMITS = (1.0, 1.4, 2.0, 5.0)
 SIGN_MARGIN = 2.0
 """Takes each sign's limit so far beyond its own 1 % point that it adds few false calls."""
-TEMPERATURES = 1.0, 20.0
+TEMPERATURES = 0.5, 30.0
 
 
 @dataclass(frozen=True)
 class Observation:
-    """One canister, inspected once sound and once with the defect of column ``truth``."""
+    """One canister, inspected once sound and once with the defect at ``truth`` in the table."""
 
     evidence: float
     signs: np.ndarray
     damaged_evidence: float = 0.0
     table: np.ndarray | None = None
-    truth: int = 0
+    truth: tuple[int, int] = (0, 0)
 
 
 def train(detector: Locator, lesson: Lesson) -> None:
     setup, settings = replace(lesson.setup, sham=False), lesson.settings
-    detector.state = {} if settings.model_fields_set else _shipped(setup)
+    detector.state = {} if settings != TrainingSettings() else _shipped(setup)
     if not detector.state:
         drifts = setup.protocol.drift != PROTOCOLS["ideal"].drift
         count = settings.canisters or (CANISTERS if drifts else CANISTERS_WITHOUT_DRIFT)
-        seeds = [derive_seed(settings.seed, "locator", number) for number in range(count)]
+        observe = partial(_observe, setup, settings.seed, 1 if settings.canisters else DAMAGE_EVERY)
         observations = []
-        for observation in lesson.workers.map(partial(_observe, setup), seeds, count):
+        for observation in lesson.workers.map(observe, range(count), count):
             observations.append(observation)
             lesson.progress("Calibrating the locator", len(observations), count)
         observations.sort(key=lambda seen: (seen.evidence, seen.damaged_evidence))
@@ -91,7 +95,8 @@ def _shipped(setup: Setup) -> dict[str, np.ndarray]:
     return {}
 
 
-def _observe(setup: Setup, seed: int) -> Observation:
+def _observe(setup: Setup, training_seed: int, damage_every: int, number: int) -> Observation:
+    seed = derive_seed(training_seed, "locator", number)
     rig, drift = build_rig(setup, seed), allowed_drift(setup)
 
     def measure(survey: int, damage: tuple[Damage, ...] = ()) -> Reducer:
@@ -101,12 +106,15 @@ def _observe(setup: Setup, seed: int) -> Observation:
     model = TunedModel(load_drawings(setup.model), setup.positions_m, measure(0))
     sound = model.weigh(measure(1), drift)
     observation = Observation(sound.strongest, sound.likelihood.signs)
-    if not len(possible := np.argwhere(np.isfinite(sound.evidence))):
+    possible = np.argwhere(np.isfinite(sound.evidence))
+    if number % damage_every or not len(possible):
         return observation
     column, kind = stream(seed, "damage").choice(possible)
     damaged = model.weigh(measure(2, model.predictor.damage(column, kind)), drift)
     (table,) = explain(damaged.change, model.predictor, damaged.evidence, np.inf).evidence
-    return replace(observation, damaged_evidence=damaged.strongest, table=table, truth=column)
+    return replace(
+        observation, damaged_evidence=damaged.strongest, table=table, truth=(column, kind)
+    )
 
 
 def _calibrate(setup: Setup, observations: list[Observation]) -> Calibration:
@@ -123,9 +131,12 @@ def _calibrate(setup: Setup, observations: list[Observation]) -> Calibration:
         if seen.table is not None and seen.damaged_evidence > evidence_limit
     ]
 
-    def log_loss(temperature: float) -> float:
-        chances = [probabilities(table, temperature)[truth].sum() for table, truth in found]
-        return float(np.log(temperature) - np.log(np.add(chances, 1e-4)).sum())
+    def for_cells(temperature: float) -> list[float]:
+        return [probabilities(table, temperature, 1)[truth[0]].sum() for table, truth in found]
+
+    def for_kinds(temperature: float) -> list[float]:
+        rows = [(table[[column]], kind) for table, (column, kind) in found]
+        return [probabilities(row, 1, temperature)[0, kind] for row, kind in rows]
 
     return Calibration(
         model=setup.model or "",
@@ -135,5 +146,15 @@ def _calibrate(setup: Setup, observations: list[Observation]) -> Calibration:
         evidence_limit=evidence_limit,
         typical=tuple(typical.tolist()),
         limits=tuple(limits.tolist()),
-        temperature=float(minimize_scalar(log_loss, bounds=TEMPERATURES).x),
+        temperatures=(_best_temperature(for_cells), _best_temperature(for_kinds)),
     )
+
+
+def _best_temperature(chances_of_truth: Callable[[float], list[float]]) -> float:
+    """A weak prior settles it where there are few examples, or none that went wrong."""
+
+    def loss(log_temperature: float) -> float:
+        chances = np.add(chances_of_truth(np.exp(log_temperature)), 1e-4)
+        return float(log_temperature**2 - np.log(chances).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURES)).x))

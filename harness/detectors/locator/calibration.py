@@ -11,10 +11,16 @@ from harness.detectors.locator.evidence import SIGNS
 from harness.detectors.locator.reduction import LARGEST_SHIFT
 from virtual_rig.protocols import Drift
 
-LEEWAY = 2.0
-"""How far past its limit a sign may stay once defects are fitted, as no signature is exact."""
-SHARE_LEFT = 0.5
-"""Nor is a change explained while this share of what stood out overall is still there."""
+ALLOWED_LEFT = (2, 4, 30), (1, 2, 7)
+"""How far a sign may stand out after defects are fitted (second row), for how far it did before.
+
+Both are in limits. No signature is exact, so a larger change leaves more.
+"""
+ALLOWED_IN_A_NARROW_BAND = (3.5, 20), (3, 16)
+"""More, since the baseline cannot tune the sharp modes that only uneven damage brings out."""
+NARROW = SIGNS.index("a difference in one narrow band")
+UNDONE_WEIGHT = 0.5
+"""Damage that has gone is a change too, but is not to use up the share of false calls."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,8 @@ class Calibration:
     """The log likelihood ratio that 1 % of healthy canisters exceed."""
     typical: tuple[float, ...]
     limits: tuple[float, ...]
-    temperature: float
-    """Divides the evidence, to make probabilities that come true as often as they say."""
+    temperatures: tuple[float, float]
+    """Divide the evidence for cells and for kinds, so that probabilities mean what they say."""
 
     def to_state(self) -> State:
         return {"calibration": np.array(_JSON.dump_json(self).decode())}
@@ -47,13 +53,17 @@ class Calibration:
         )
         return (signs - typical[: len(signs)]) / (limits - typical)[: len(signs)]
 
-    def score(self, evidence: float, signs: np.ndarray) -> float:
-        return max(evidence, self.evidence_limit * float(self.excess(signs).max()))
+    def score(self, evidence: float, undone: float, signs: np.ndarray) -> float:
+        return max(
+            evidence, undone * UNDONE_WEIGHT, self.evidence_limit * float(self.excess(signs).max())
+        )
 
     def leftover(self, before: np.ndarray, after: np.ndarray) -> str:
         """Return which of ``SIGNS`` the fitted defects have failed to remove, if any."""
         was, left = self.excess(before), self.excess(after)
-        failed = (left > LEEWAY) | ((left > 1) & (left > SHARE_LEFT * was))
+        allowed = np.interp(was, *ALLOWED_LEFT)
+        allowed[NARROW] = np.interp(was[NARROW], *ALLOWED_IN_A_NARROW_BAND)
+        failed = left > allowed
         return SIGNS[int(np.argmax(left * failed))] if failed.any() else ""
 
 

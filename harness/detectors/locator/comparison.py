@@ -27,6 +27,8 @@ class Weighing:
     likelihood: Likelihood
     evidence: np.ndarray
     """(cell, kind), for a single defect."""
+    undone: float
+    """The most evidence for a defect in the baseline that has since gone."""
     shift: float
     """The relative change of all frequencies, which has been undone."""
 
@@ -47,7 +49,8 @@ class TunedModel:
         by_position, misfit = self.predictor.by_position, self.misfit.by_line
         change = Change.between(self.baseline, spectrum, by_position, misfit, drift)
         likelihood = Likelihood(change, self._sound)
-        return Weighing(change, likelihood, likelihood.evidence(self._sound), shift)
+        evidence, undone = likelihood.evidence_both_ways(self._sound)
+        return Weighing(change, likelihood, evidence, float(undone.max(initial=0)), shift)
 
 
 def _tune(drawings: Drawings, positions_m: Positions, baseline: Spectrum) -> Predictor:

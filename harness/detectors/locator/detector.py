@@ -24,6 +24,7 @@ from virtual_rig.errors import InputError
 
 SAME_PLACE_M = 0.005
 SHIFT_WORTH_A_NOTE = 0.004
+UNDONE = "it looks like damage in the baseline that has since gone"
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Locator(Learner):
         weighing = model.weigh(Reducer(inspection, after), calibration.drift)
 
         names, likelihood = [inspection.sensors[index] for index in after], weighing.likelihood
-        score = calibration.score(weighing.strongest, _signs(weighing))
+        score = calibration.score(weighing.strongest, weighing.undone, _signs(weighing))
         finding = Finding(
             None,
             score,
@@ -85,17 +86,23 @@ class Locator(Learner):
         if abs(weighing.shift) >= LARGEST_SHIFT:
             return _unexplained(finding, "all frequencies have moved by more than 2 %")
         if weighing.strongest <= min(self.threshold or 0, calibration.evidence_limit):
+            if weighing.undone > calibration.evidence_limit:
+                return _unexplained(finding, UNDONE)
             worst = SIGNS[int(np.argmax(calibration.excess(_signs(weighing))[:-1]))]
             return _unexplained(finding, f"it is like no known defect, and shows as {worst}")
         found = explain(
             weighing.change, model.predictor, weighing.evidence, calibration.evidence_limit
         )
+        if weighing.undone > max(weighing.strongest, sum(table.max() for table in found.evidence)):
+            return _unexplained(finding, UNDONE)
         if not found.complete:
             return _unexplained(finding, "it would take more defects than the search allows")
         if leftover := calibration.leftover(weighing.likelihood.signs, found.likelihood.signs):
             return _unexplained(finding, f"the likeliest defects still leave {leftover}")
 
-        beliefs = Beliefs(model.predictor, found.evidence, calibration.temperature)
+        beliefs = Beliefs(
+            model.predictor, found.evidence, calibration.temperatures, drawings.layout
+        )
         details: dict[str, Any] = {**finding.details, **beliefs.details()}
         damage = beliefs.likeliest
         finding = replace(finding, damaged=True, severity=severity_of(damage), details=details)

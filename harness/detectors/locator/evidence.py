@@ -4,6 +4,7 @@ The change is taken as the model's prediction, plus drift, plus noise. Drift is 
 130 known patterns with Gaussian weights, which are integrated out.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,15 +18,18 @@ from harness.detectors.locator.tuning import real_rows
 from virtual_rig.protocols import Drift
 
 DOUBT, DOUBT_PER_MISFIT = 0.6, 5.0
-"""The error of a predicted pattern of drift, as a share of its size, on each line by itself."""
+"""The error of a predicted pattern, as a share of its size, taken on each line by itself."""
 DOUBT_AT_SENSOR = 0.1
-DEFECT_DOUBT, DEFECT_DOUBT_AT_SENSOR = 0.3, 0.2
-AMPLITUDE, AMPLITUDE_VARIANCE = 0.85, 0.04
+"""The share of that variance which follows no pattern over the sensors."""
+DEFECT_DOUBT = 0.3
+"""A defect's signature is doubted less than the noses' drift, whose starting point is unknown."""
+AMPLITUDE, AMPLITUDE_VARIANCE, AMPLITUDE_RANGE = 0.85, 0.04, (0.6, 1.1)
 """An imperfect model's signature matches only a part of the true one."""
-AMPLITUDE_RANGE = 0.6, 1.1
+
+# Standard deviations of drifts that a real rig has, whether or not the protocol does.
+PHASE_DRIFT_RAD, FORCE_GAIN_DRIFT, DAMPING_RATIO_DRIFT = 0.003, 0.01, 0.0005
+SHIFT_LEFT = 0.003
 LINES_AT_ONCE = 32
-RIVAL_DOUBT = 0.0
-PHASE_DRIFT_RAD, FORCE_GAIN_DRIFT, LOSS_DRIFT, SHIFT_LEFT = 0.003, 0.01, 0.0005, 0.003
 BAND_LINES = 9
 SIGNS = (
     "a difference across the band",
@@ -68,7 +72,7 @@ class Change:
         ]
         shared = [
             slope * max(SHIFT_LEFT, drift.modulus),
-            slope * 1j * LOSS_DRIFT,
+            slope * 1j * DAMPING_RATIO_DRIFT,
             h * FORCE_GAIN_DRIFT,
         ]
         alone = np.eye(h.shape[1], dtype="f4")
@@ -83,38 +87,44 @@ class Change:
 
 
 class Likelihood:
-    """The spread of a change about one prediction, which ``evidence`` may then vary."""
+    """The spread of a change about one prediction.
 
-    def __init__(self, change: Change, about: Prediction, kinds=()) -> None:
+    Defects of the ``suspected`` kinds widen it where their signatures are large. They do so for
+    all cells alike, so that the cell in hand is not favoured.
+    """
+
+    def __init__(self, change: Change, about: Prediction, suspected: Iterable[int] = ()) -> None:
         self._change, self._about = change, about
         loose = about.nose_compliance * np.float32(change.nose_drift)
-        noses, defect = about.directions * loose, about.change[..., None]
-        rivals = np.sum(abs(about.amounts[..., list(kinds)]) ** 2, axis=2) * (RIVAL_DOUBT**2 / 68)
-        wide = about.directions * np.sqrt(loose**2 + rivals)[:, None]
-        unsure = np.concatenate([wide, defect * np.float32(DEFECT_DOUBT)], axis=2)
+        # The errors of several defects' signatures have one cause, so add up in step.
+        defects = np.sum(abs(about.amounts[..., list(suspected)]), axis=2) ** 2 / max(len(loose), 1)
+        unsure = about.directions * np.sqrt(loose**2 + DEFECT_DOUBT**2 * defects)[:, None]
         covariance = unsure @ unsure.conj().transpose(0, 2, 1)
         diagonal = np.einsum("lii->li", covariance)
-        diagonal += DOUBT_AT_SENSOR * diagonal + abs(DEFECT_DOUBT_AT_SENSOR * about.change) ** 2
+        diagonal += DOUBT_AT_SENSOR * (diagonal + abs(DEFECT_DOUBT * about.change) ** 2)
         covariance *= change.doubt[:, None, None]
         diagonal += change.variance
         self._whiten = np.linalg.inv(np.linalg.cholesky(covariance)) * _ROOT_2
-        self._patterns = self._whiten @ np.concatenate([noses, change.patterns], axis=2)
+        self._patterns = self._whiten @ np.dstack([about.directions * loose, change.patterns])
         self._rows = real_rows(self._patterns.transpose(2, 0, 1))
-        normal = self._rows @ self._rows.T + np.eye(len(self._rows))
-        self._unmix = linalg.lapack.dtrtri(linalg.cholesky(normal, lower=True), lower=True)[
-            0
-        ].astype("f4")
+        root = linalg.cholesky(self._rows @ self._rows.T + np.eye(len(self._rows)), lower=True)
+        self._unmix = linalg.lapack.dtrtri(root, lower=True)[0].astype("f4")
 
     def evidence(self, given: Prediction) -> np.ndarray:
         """Return the (cell, kind) log likelihood ratio of one more defect than ``given``."""
-        overlap, energy = self.match(given)
+        return self.evidence_both_ways(given)[0]
+
+    def evidence_both_ways(self, given: Prediction) -> np.ndarray:
+        """Return that, and the same for a defect that the baseline had and the inspection lacks."""
+        overlap, energy = self._match(given)
+        overlap = np.stack([overlap, -overlap])
         size = (overlap + AMPLITUDE / AMPLITUDE_VARIANCE) / (energy + 1 / AMPLITUDE_VARIANCE)
         size = np.clip(size, *AMPLITUDE_RANGE)
         evidence = size * (overlap - size * energy / 2) - np.log1p(AMPLITUDE_VARIANCE * energy) / 2
         evidence -= (size - AMPLITUDE) ** 2 / (2 * AMPLITUDE_VARIANCE)
         return np.where(given.amounts.any(axis=0), evidence, -np.inf)
 
-    def match(self, given: Prediction) -> tuple[np.ndarray, np.ndarray]:
+    def _match(self, given: Prediction) -> tuple[np.ndarray, np.ndarray]:
         """Return each signature's product with the change and with itself, drift aside."""
         residual, directions = self._residual(given), self._whiten @ given.directions
         against, products = np.dstack([self._patterns, residual]), np.float32(0)
@@ -127,6 +137,14 @@ class Likelihood:
         overlap = products[..., -1] - as_drift @ self._as_drift(residual)
         energy = np.einsum("lc,lck->ck", np.sum(abs(directions) ** 2, 1), abs(given.amounts) ** 2)
         return overlap, np.maximum(energy - np.sum(as_drift**2, axis=2), 0)
+
+    def products(self, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return (line, sensor, n) changes' products with the measured one and with each other."""
+        whitened = self._whiten @ np.dstack([changes, self._change.difference])
+        rows = real_rows(whitened.transpose(2, 0, 1))
+        as_drift = rows @ self._rows.T @ self._unmix.T
+        products = rows @ rows.T - as_drift @ as_drift.T
+        return products[-1, :-1], products[:-1, :-1]
 
     @cached_property
     def _fitted(self) -> tuple[np.ndarray, np.ndarray]:

@@ -42,6 +42,9 @@ class ImportedPredictor:
         moved = [respond((), state, positions_m + inwards_m * axis) for axis in np.eye(2)]
         self.by_position = (level * np.stack(moved) - self.healthy) / SLOPE_STEP_M
 
+    def change(self, defects: Defects) -> np.ndarray:
+        return self._changes[..., list(defects)].sum(axis=2)
+
     def predict(self, defects: Defects) -> Prediction:
         changes = self._changes
         amounts = np.full((len(changes), changes.shape[2], 1), not defects, "c8")

@@ -24,6 +24,7 @@ KINDS: tuple[tuple[Mode, int], ...] = (
     ("fractured_rods", 2),
 )
 """The defects that are looked for: a mode and a count of rods."""
+MISSING = KINDS.index(("missing_assembly", 1))
 
 Defects = dict[int, int]
 """The index in ``KINDS`` for the index of each damaged cell."""
@@ -51,19 +52,24 @@ class _Solution:
     forces: np.ndarray
     """(line, point, cell): the shaker, then the sensors."""
 
-    def changed(self, cells: list[int], steps: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return what (line, cell) steps in compliance take from the forces and the inverse.
-
-        The inverse loses the product of the last two arrays. The first is the sensors' motion.
-        """
-        columns = self.inverse[:, cells]
-        core = np.linalg.inv(
-            np.eye(len(cells), dtype="f4") + steps[..., None] * columns[..., cells]
+    def core(self, cells: list[int], steps: np.ndarray) -> np.ndarray:
+        """Return the (line, cell, cell) heart of the update for (line, cell) steps in compliance."""
+        among = self.inverse[:, *np.ix_(cells, cells)]
+        return (
+            np.linalg.inv(np.eye(len(cells), dtype="f4") + steps[..., None] * among)
+            * steps[:, None]
         )
-        core *= steps[:, None]
-        gaps = self.forces[..., cells] @ core
-        moved = np.sum(gaps[:, 1:] * self.forces[:, :1, cells], axis=2)
-        return moved, gaps @ columns, columns, core @ columns
+
+    def motion(self, cells: list[int], core: np.ndarray) -> np.ndarray:
+        """Return what the update adds to the (line, sensor) displacement."""
+        forces = self.forces[..., cells]
+        return (forces[:, 1:] @ (core @ forces[:, 0, :, None]))[..., 0]
+
+    def losses(self, cells: list[int], core: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return what it takes from the forces, and two factors of what it takes from the inverse."""
+        rows = self.inverse[:, cells]
+        right = core @ rows
+        return self.forces[..., cells] @ right, rows, right
 
 
 class Predictor(Protocol):
@@ -75,6 +81,8 @@ class Predictor(Protocol):
     """(axis, line, sensor): the derivative against each sensor's place, for each metre."""
     most_defects: int
 
+    def change(self, defects: Defects) -> np.ndarray: ...
+
     def predict(self, defects: Defects) -> Prediction: ...
 
     def damage(self, column: int, kind: int) -> tuple[Damage, ...]: ...
@@ -83,7 +91,7 @@ class Predictor(Protocol):
 class BuiltPredictor:
     """Predicts any set of defects from a finite-element model."""
 
-    most_defects = 8
+    most_defects = 7
 
     def __init__(self, structure: Structure, tuning: Tuning) -> None:
         self._cells = list(structure.layout.cells)
@@ -115,23 +123,31 @@ class BuiltPredictor:
             mix(ports, np.concatenate(inverses, axis=1)), np.concatenate(forces, axis=2) @ ports.T
         )
         if unlike := list(np.flatnonzero((compliance != symmetric).any(axis=0))):
-            moved, lost, left, right = solution.changed(unlike, (compliance - symmetric)[:, unlike])
+            core = solution.core(unlike, (compliance - symmetric)[:, unlike])
+            motion[0] += solution.motion(unlike, core) * self._scale
+            lost, left, right = solution.losses(unlike, core)
             inverse = solution.inverse - left.transpose(0, 2, 1) @ right
             solution = _Solution(inverse, solution.forces - lost)
-            motion[0] += moved * self._scale
         self._solution, self.healthy, self.by_position = solution, motion[0], motion[1:]
 
     def damage(self, column: int, kind: int) -> tuple[Damage, ...]:
         return (Damage(self._cells[column], *KINDS[kind]),)
 
+    def change(self, defects: Defects) -> np.ndarray:
+        return self._solution.motion(list(defects), self._core(defects)) * self._scale
+
     def predict(self, defects: Defects) -> Prediction:
-        cells, healthy = list(defects), self._solution
-        steps = self._steps[:, cells, list(defects.values())]
-        moved, lost, left, right = healthy.changed(cells, steps)
+        cells, healthy, core = list(defects), self._solution, self._core(defects)
+        lost, left, right = healthy.losses(cells, core)
         forces = healthy.forces - lost
         own = healthy.inverse.diagonal(axis1=1, axis2=2) - np.sum(left * right, axis=1)
         directions = forces[:, 1:] * forces[:, :1] * self._scale[..., None]
         steps = self._steps.copy()
         steps[:, cells] = 0
         amounts = steps / (1 + steps * own[..., None])
-        return Prediction(moved * self._scale, directions, amounts, self._noses)
+        change = healthy.motion(cells, core) * self._scale
+        return Prediction(change, directions, amounts, self._noses)
+
+    def _core(self, defects: Defects) -> np.ndarray:
+        cells = list(defects)
+        return self._solution.core(cells, self._steps[:, cells, list(defects.values())])

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.detectors.locator.empty_cells import empty_cells
 from harness.detectors.locator.evidence import Change, Likelihood
 from harness.detectors.locator.prediction import Defects, Predictor
 
-FURTHER_DEFECT = 2.0
-"""In thresholds: the evidence that a second defect needs, since the first is never exact."""
-SWEEPS = 3
+FURTHER_DEFECT = 1.0
+"""Each defect raises the evidence that the next needs by this many thresholds: none is exact."""
+MOST_ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,41 +21,48 @@ class Explanation:
     evidence: list[np.ndarray]
     likelihood: Likelihood
     complete: bool
-    """False if yet another defect would have been added."""
+    """False if there may be more defects than the search can hold."""
 
 
 def explain(
     change: Change, predictor: Predictor, first: np.ndarray, threshold: float
 ) -> Explanation:
     """Search from the likeliest defect in ``first``, the evidence against a sound canister."""
-    needed = FURTHER_DEFECT * threshold
     defects = dict([_best(first)])
+    price = (1 + FURTHER_DEFECT) * threshold
     seen: list[Defects] = []
     while True:
         seen.append(defects)
         prediction = predictor.predict(defects)
-        likelihood = Likelihood(change, prediction, list(defects.values()))
+        likelihood = Likelihood(change, prediction, defects.values())
         further = likelihood.evidence(prediction)
-        wants_more = bool(further.max() > needed)
+        wants_more = bool(further.max() > _needed(defects, threshold))
         if wants_more and len(defects) < predictor.most_defects:
-            if (grown := defects | dict([_best(further)])) not in seen:
+            emptied = empty_cells(change, predictor, price) if len(seen) == 1 else {}
+            grown = emptied if len(emptied) > 1 else defects | dict([_best(further)])
+            if grown not in seen:
                 defects = grown
                 continue
-        revised, tables = _reconsider(likelihood, predictor, defects, needed)
-        if revised in seen or len(seen) > SWEEPS * predictor.most_defects:
-            return Explanation(revised, tables, likelihood, complete=not wants_more)
+        revised, tables = _reconsider(likelihood, predictor, defects, threshold)
+        if revised in seen or len(seen) >= MOST_ROUNDS:
+            full = 1 < predictor.most_defects == len(revised)
+            return Explanation(revised, tables, likelihood, complete=not (wants_more or full))
         defects = revised
 
 
+def _needed(others: Defects, threshold: float) -> float:
+    return threshold * (1 + FURTHER_DEFECT * len(others))
+
+
 def _reconsider(
-    likelihood: Likelihood, predictor: Predictor, defects: Defects, needed: float
+    likelihood: Likelihood, predictor: Predictor, defects: Defects, threshold: float
 ) -> tuple[Defects, list[np.ndarray]]:
     """Take each defect out in turn, and put the likeliest in its place if one is needed."""
     tables = []
     for cell in list(defects):
         defects = {other: kind for other, kind in defects.items() if other != cell}
         evidence = likelihood.evidence(predictor.predict(defects))
-        if evidence.max() > needed or not defects:
+        if not defects or evidence.max() > _needed(defects, threshold):
             defects |= dict([_best(evidence)])
             tables.append(evidence)
     return defects, tables
