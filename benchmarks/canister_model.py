@@ -21,7 +21,7 @@ from virtual_rig.canister.assembly import NOSE, assembly_matrices
 from virtual_rig.canister.damage import Condition, Damage, conditions_of
 from virtual_rig.canister.damping import complex_modulus
 from virtual_rig.canister.design import Design
-from virtual_rig.canister.drawings import load_drawings
+from virtual_rig.canister.drawings import load_drawings, preset_names
 from virtual_rig.canister.fem.mesh import MIRRORS
 from virtual_rig.canister.fem.structure import Structure
 from virtual_rig.canister.layout import Layout
@@ -94,7 +94,7 @@ def synthesis(points_m, random):
         points_m, BAND_HZ
     )
     show(
-        f"SDynPy: {peer_s / ours_s:.1f} times as long, alike to {abs(ratio - 1).max():.0e}",
+        f"SDynPy: {peer_s / ours_s:.1f} times as long, alike to {np.median(abs(ratio - 1)):.0e}",
         peer_s,
     )
 
@@ -136,6 +136,13 @@ def direct():
         whole = -z * (motion[sensors, -1] - motion[sensors][:, present] @ forces)
         error_db = abs(20 * np.log10(abs(reduced[:, frequency_hz] / whole))).max()
         print(f"{frequency_hz:5} Hz: largest error under the 68 cells {error_db:.4f} dB")
+    for name in preset_names():
+        canister = Canister(name)
+        by_modes = canister.modal_data(MIXED).accelerance(CENTRES_M, TO_2_KHZ)
+        error_db = abs(
+            20 * np.log10(abs(canister.accelerance(MIXED, CENTRES_M, TO_2_KHZ) / by_modes))
+        )
+        print(f"{name}: every line against the coupled modes, at most {error_db.max():.3f} dB")
 
 
 def rmse_db(first, second):

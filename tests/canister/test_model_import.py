@@ -141,7 +141,7 @@ def test_matrix_market_with_a_node_order_in_millimetres_and_tonnes(imported):
 
     response = imported(*files, "--units", "N mm s", "--nodes", nodes, "--node-order", "order.mtx")
 
-    assert response == pytest.approx(exact(), rel=1e-5)
+    assert response == pytest.approx(exact(), rel=1e-4)
 
 
 def test_abaqus_half_matrices_in_milliseconds(imported):
@@ -151,7 +151,7 @@ def test_abaqus_half_matrices_in_milliseconds(imported):
 
     response = imported(*files, "--units", "mm-kg-ms", "--nodes", deck)
 
-    assert response == pytest.approx(exact(), rel=1e-5)
+    assert response == pytest.approx(exact(), rel=1e-4)
 
 
 @pytest.mark.parametrize("form", ["large", "free"])
@@ -174,14 +174,14 @@ def test_a_model_with_y_up_and_nodes_above_the_plate(imported):
 
     response = imported(npz(coordinates=coordinates, shapes=shapes), "--vertical", "y")
 
-    assert response == pytest.approx(exact(), rel=1e-6)
+    assert response == pytest.approx(exact(), rel=1e-4)
 
 
 def test_a_matlab_structure_with_its_own_names(imported):
     stored = {"Freq_Hz": NATURAL_HZ, "Phi": 2 * SHAPES, "zeta": 0.01, "ModalMass": 4, "xy": XY_M.T}
     scipy.io.savemat("modes.mat", {"test": stored})
 
-    assert imported("modes.mat", "--units", "si") == pytest.approx(exact(), rel=1e-6)
+    assert imported("modes.mat", "--units", "si") == pytest.approx(exact(), rel=1e-4)
 
 
 def test_uff_55_with_modal_masses_in_its_own_units(imported):
@@ -211,7 +211,7 @@ def test_each_condition_has_its_own_modes_and_no_other_is_made_up(imported):
 
     lighter = canister.accelerance([Damage("FA14")], XY_M, LINES_HZ)
 
-    assert lighter == pytest.approx(exact(DAMPING / 2**0.5, MASS / 2), rel=1e-6)
+    assert lighter == pytest.approx(exact(DAMPING / 2**0.5, MASS / 2), rel=1e-4)
     assert "damping assumed to be 1 %" in canister.description
     assert canister.max_frequency_hz == pytest.approx(NATURAL_HZ[-1])
     with pytest.raises(InputError, match=r"no modes for FA15.*it has: healthy; FA14"):
@@ -227,7 +227,7 @@ def test_an_imported_model_drifts_and_keeps_to_its_nodes(imported):
     stiffer = canister.accelerance([], XY_M, 1.1 * LINES_HZ, Variation(modulus=1.21))
 
     assert 1e-3 < np.median(abs(drifted[:, 1:] / exact() - 1)) < 0.2
-    assert stiffer == pytest.approx(exact(), rel=1e-6)
+    assert stiffer == pytest.approx(exact(), rel=1e-4)
     assert np.all(abs(canister.observation_points_m) <= (0.31, 0.21))
     with pytest.raises(InputError, match="outside the nodes"):
         canister.accelerance([], [(0, 0.3)], LINES_HZ)

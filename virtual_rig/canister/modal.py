@@ -44,12 +44,14 @@ class ModalData:
             reference_hz = np.maximum(natural_hz, 1e-9)
             stiffness = natural_hz**2 * complex_modulus(lines_hz, ratio, reference_hz)
         kernel = frequency_hz**2 / (lines_hz**2 - stiffness)
-        residues = self._surface.at(points_m) * self.shapes[np.argmin(np.hypot(*self.nodes_m.T))]
-        response = real_times_complex(np.ascontiguousarray(residues.real), kernel)
-        if np.iscomplexobj(residues):
-            lead = (1j * lines_hz / np.maximum(natural_hz, 1e-9) + ratio) / np.sqrt(1 - ratio**2)
-            response += residues.imag @ (lead * kernel)
-        return response
+        at_shaker = self.shapes[np.argmin(np.hypot(*self.nodes_m.T)), :, None]
+        shapes = self._surface.at(points_m)
+        if not np.iscomplexobj(shapes):
+            return real_times_complex(shapes, (at_shaker * kernel).astype("c8")).astype(complex)
+        # With its conjugate, a complex mode's imaginary residue acts on the velocity.
+        lead = (1j * lines_hz / np.maximum(natural_hz, 1e-9) + ratio) / np.sqrt(1 - ratio**2)
+        residues = shapes * at_shaker.T
+        return residues.real @ kernel + residues.imag @ (lead * kernel)
 
     @cached_property
     def _surface(self) -> Surface:

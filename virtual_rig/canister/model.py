@@ -128,7 +128,7 @@ def _lines(frequency_hz: ArrayLike) -> np.ndarray:
     lines = np.atleast_1d(np.asarray(frequency_hz, float))
     if lines.ndim > 1 or not np.all((lines >= 0) & (lines <= 1e6)):
         raise InputError("frequency_hz must be a flat list of frequencies from 0 Hz to 1 MHz")
-    return lines
+    return np.where(lines < 1e-6, 0, lines)  # Squares of less would underflow.
 
 
 def _solver_for(drawings: Drawings, progress: Progress) -> LoadedCanister | ImportedCanister:

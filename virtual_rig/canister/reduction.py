@@ -58,14 +58,18 @@ def craig_bampton(
     k_ii, m_ii = stiffness[interior][:, interior], mass[interior][:, interior]
     k_ib, m_ib = stiffness[interior][:, boundary], mass[interior][:, boundary]
 
-    def constraint_modes(frequency_hz: float) -> np.ndarray:
-        eigenvalue = eigenvalue_at(frequency_hz)
-        return factorise(k_ii - eigenvalue * m_ii).solve((eigenvalue * m_ib - k_ib).toarray())
+    constraint_modes = []
+    for fraction in (0, *exact_at, CUTOFF):
+        eigenvalue = eigenvalue_at(fraction * max_frequency_hz)
+        factor = factorise(k_ii - eigenvalue * m_ii)
+        constraint_modes.append(factor.solve((eigenvalue * m_ib - k_ib).toarray()))
+    count = negative_pivots(factor)
+    del factor  # It is large, and the eigensolver makes its own.
 
-    static = constraint_modes(0)
-    _, vectors = modes_below(k_ii, m_ii, CUTOFF * max_frequency_hz)
-    for fraction in (*exact_at, CUTOFF):
-        vectors = _extend(vectors, constraint_modes(fraction * max_frequency_hz) - static, m_ii)
+    static, *dynamic = constraint_modes
+    _, vectors = modes_below(k_ii, m_ii, CUTOFF * max_frequency_hz, count)
+    for motion in dynamic:
+        vectors = _extend(vectors, motion - static, m_ii)
 
     basis = np.zeros((stiffness.shape[0], len(boundary) + vectors.shape[1]))
     basis[boundary, np.arange(len(boundary))] = 1
@@ -74,11 +78,12 @@ def craig_bampton(
 
 
 def modes_below(
-    stiffness: sparse.sparray, mass: sparse.sparray, limit_hz: float
+    stiffness: sparse.sparray, mass: sparse.sparray, limit_hz: float, total: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ω² and mass-normalised (DOF, mode) shapes of every mode below the limit.
 
     Each slice of the spectrum is counted from a factor's inertia, so no mode is passed over.
+    A caller who has the ``total`` already saves one factorisation.
     """
     limit = eigenvalue_at(limit_hz)
     size = stiffness.shape[0]
@@ -87,9 +92,9 @@ def modes_below(
         return eigenvalues[eigenvalues < limit], shapes[:, eigenvalues < limit]
 
     def count_below(eigenvalue: float) -> int:
-        return int(np.sum(factorise(stiffness - eigenvalue * mass).U.diagonal() < 0))
+        return negative_pivots(factorise(stiffness - eigenvalue * mass))
 
-    total = count_below(limit)
+    total = count_below(limit) if total is None else total
     if total > MAX_MODES:
         raise InputError(
             f"the model has {total:,} modes below {limit_hz:g} Hz, over the limit of "
@@ -152,6 +157,11 @@ def factorise(matrix: sparse.sparray) -> SuperLU:
         diag_pivot_thresh=0,
         options={"SymmetricMode": True},
     )
+
+
+def negative_pivots(factor: SuperLU) -> int:
+    """For K - ω² M, this is the number of modes below ω (Sylvester's law of inertia)."""
+    return int(np.sum(factor.U.diagonal() < 0))
 
 
 def _extend(basis: np.ndarray, vectors: np.ndarray, mass: sparse.sparray) -> np.ndarray:

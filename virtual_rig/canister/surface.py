@@ -20,11 +20,11 @@ class Surface:
     def __init__(self, nodes_m: np.ndarray, shapes: np.ndarray) -> None:
         neighbours = None if len(nodes_m) <= ONE_SPLINE_UP_TO else NEIGHBOURS
         self._spline = RBFInterpolator(nodes_m, shapes, neighbors=neighbours)
-        self._dtype = shapes.dtype
+        self._dtype = np.complex64 if np.iscomplexobj(shapes) else np.float32
         self._at = lru_cache(POINT_SETS_KEPT)(self._evaluate)
 
     def at(self, points_m: np.ndarray) -> np.ndarray:
-        """Return (point, mode) shapes, which the caller must not change."""
+        """Return (point, mode) shapes in single precision, which the caller must not change."""
         return self._at(points_m.tobytes())
 
     def _evaluate(self, points_m: bytes) -> np.ndarray:

@@ -9,9 +9,8 @@ from functools import cache
 
 import numpy as np
 
-STEP = 0.45
-"""The spacing of the samples in log frequency, in damping ratios. It errs by a few millionths of
-the nearest peak, which keeps 0.05 dB in notches 65 dB deep."""
+STEP = 0.43
+"""The samples' spacing in log frequency, in damping ratios. Keeps 0.05 dB in a 65 dB notch."""
 TAPS = 24
 DEGREE = 9
 LINES_AT_ONCE = 64

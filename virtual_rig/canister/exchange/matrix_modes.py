@@ -10,7 +10,13 @@ from scipy import sparse
 
 from virtual_rig.canister.exchange.matrix_files import read_pair
 from virtual_rig.canister.exchange.units import Units
-from virtual_rig.canister.reduction import craig_bampton, eigenvalue_at, factorise, modes_below
+from virtual_rig.canister.reduction import (
+    craig_bampton,
+    eigenvalue_at,
+    factorise,
+    modes_below,
+    negative_pivots,
+)
 from virtual_rig.errors import InputError
 
 HELD = 1e30
@@ -74,7 +80,7 @@ class MatrixModel:
         """Yield a small shift that makes K + shift M positive definite, or refuse the matrices."""
         shift = eigenvalue_at(limit_hz / 1000)
         try:
-            if np.any(factorise(self.stiffness + shift * self.mass).U.diagonal() <= 0):
+            if negative_pivots(factorise(self.stiffness + shift * self.mass)):
                 raise np.linalg.LinAlgError
             yield shift
         except (np.linalg.LinAlgError, RuntimeError):  # SuperLU and ARPACK raise the latter.
