@@ -36,7 +36,7 @@ def blame(
     One sensor's FRF cannot tell the two apart, so both are named.
     """
     if not affected.all():
-        return [problem(kind, sensors[index], seen) for index in np.flatnonzero(affected)]
+        return [problem(kind, sensors[index], seen) for index in np.flatnonzero(affected).tolist()]
     force_kind = force_kind or kind
     if len(sensors) > 1:
         return [problem(force_kind, FORCE_CHANNEL, f"on every sensor, {seen}")]

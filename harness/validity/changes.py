@@ -17,7 +17,7 @@ MIN_LINES = 3 * PARTS
 
 _OPPOSITE = -0.3
 _MIRRORED = -0.8
-_CLOSER_BY = 0.15
+_CLOSER_BY = 0.17
 _LEAST_SWAP_DB = 0.3
 _OUTLIER_DB = 6.0
 _DRIFT_DB = 0.6
@@ -58,10 +58,11 @@ def swaps(
 ) -> list[Problem]:
     """Find sensors that each read more like another's earlier self than like their own."""
     # Levels are left out: a swapped cable is also read with the wrong sensitivity.
-    before, after = (db - db.mean(axis=-1, keepdims=True) for db in (before_db, after_db))
-    distance = np.abs(after[:, None] - before).clip(max=_OUTLIER_DB).mean(axis=-1)
+    apart = after_db[:, None] - before_db
+    apart -= middle(apart[..., :: 1 + apart.shape[-1] // 128])[..., None]
+    distance = np.abs(apart, out=apart).clip(max=_OUTLIER_DB).mean(axis=-1)
     own = np.diagonal(distance)[:, None]
-    margin = max(_CLOSER_BY, 3 / math.sqrt(before.shape[-1]))
+    margin = max(_CLOSER_BY, 3 / math.sqrt(apart.shape[-1]))
     closer = distance + distance.T < (1 - margin) * (own + own.T)
     closer |= distance < (1 - 2 * margin) * own
     closer &= own > _LEAST_SWAP_DB
@@ -71,8 +72,9 @@ def swaps(
         like = np.where(closer, distance + distance.T, np.inf).argmin(axis=1)
         return [
             problem("swapped", sensors[i], f"it reads as {sensors[like[i]]} does in {other}")
-            for i in np.flatnonzero(closer.any(axis=1))
+            for i in np.flatnonzero(closer.any(axis=1)).tolist()
         ]
+    before, after = (db - db.mean(axis=-1, keepdims=True) for db in (before_db, after_db))
     spread = np.sqrt(np.vecdot(before, before) * np.vecdot(after, after))
     inverted = np.vecdot(before, after) < _MIRRORED * spread
     if inverted.any() and (before.std(axis=-1) > _OUTLIER_DB / 2).all():
@@ -103,7 +105,7 @@ def gains(
     wrong = np.minimum(np.abs(offset), np.abs(offset - others)) > np.maximum(least_db, own_db)
     return [
         problem("gain", sensors[i], f"its whole FRF is {offset[i]:+.1f} dB from {other}")
-        for i in np.flatnonzero(wrong)
+        for i in np.flatnonzero(wrong).tolist()
     ]
 
 

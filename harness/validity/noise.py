@@ -46,7 +46,9 @@ def hum(spectra: Spectra, frf: Frf, channels: Sequence[str]) -> list[Problem]:
         if tone.all():
             return [problem("mains_hum", None, f"every channel carries a tone at {mains_hz} Hz")]
         seen = f"it carries a tone at {mains_hz} Hz"
-        problems += [problem("mains_hum", channels[index], seen) for index in np.flatnonzero(tone)]
+        problems += [
+            problem("mains_hum", channels[index], seen) for index in np.flatnonzero(tone).tolist()
+        ]
     return problems
 
 
@@ -71,7 +73,7 @@ def drift(
     limits = [_DRIFT_OF_RMS[role if own_drive else "unknown drive"] for role in roles]
     return [
         problem("bias_drift", channels[i], f"its offset wanders by {ratio[i]:.2g} times its rms")
-        for i in np.flatnonzero(ratio > limits)
+        for i in np.flatnonzero(ratio > limits).tolist()
     ]
 
 
@@ -103,7 +105,7 @@ def only_noise(spectra: Spectra, frf: Frf, sensors: Sequence[str]) -> list[Probl
         if len(sensors) > 1:
             return [problem("low_force", FORCE_CHANNEL, "no sensor responds to it")]
     seen = "it holds only noise"
-    return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(deaf)]
+    return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(deaf).tolist()]
 
 
 def no_ringing(outline: Outline, spectra: Spectra, sensors: Sequence[str]) -> list[Problem]:
@@ -111,7 +113,7 @@ def no_ringing(outline: Outline, spectra: Spectra, sensors: Sequence[str]) -> li
     levels = outline.levels[1:]
     deaf = (levels.max(axis=1) < 2 * np.median(levels, axis=1)) & ~_is_coloured(spectra.gyy)
     seen = "it holds only noise"
-    return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(deaf)]
+    return [problem("unplugged", sensors[index], seen) for index in np.flatnonzero(deaf).tolist()]
 
 
 def _is_coloured(power: np.ndarray) -> np.ndarray:

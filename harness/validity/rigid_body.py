@@ -28,7 +28,7 @@ def odd_sensors(survey: Survey) -> list[Problem]:
     if 2 * alike.sum() <= len(alike):
         return []
     problems = []
-    for index in np.flatnonzero(~alike):
+    for index in np.flatnonzero(~alike).tolist():
         sensor, seen = survey.sensors[index], "where the canister moves as one piece, it"
         if agreements[index] < -0.8:
             problems.append(problem("reversed", sensor, f"{seen} moves against the others"))
@@ -62,7 +62,7 @@ def gains(baseline: Survey, inspection: Survey, parts_db: np.ndarray) -> list[Pr
     wrong = _common(rigid, offsets - shared) > least_db
     return [
         problem("gain", baseline.sensors[i], f"it reads {rigid[i]:+.1f} dB from the baseline")
-        for i in np.flatnonzero(wrong)
+        for i in np.flatnonzero(wrong).tolist()
     ]
 
 

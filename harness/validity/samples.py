@@ -87,5 +87,5 @@ def _unusable(outline: Outline, channels: Sequence[str]) -> list[Problem]:
 def _clipped(outline: Outline, channels: Sequence[str]) -> list[Problem]:
     return [
         problem("clipping", channels[index], "its peaks are cut off at one level")
-        for index in np.flatnonzero(outline.clipped())
+        for index in np.flatnonzero(outline.clipped()).tolist()
     ]

@@ -114,7 +114,7 @@ def _exchanged(sensors: Sequence[str], segments: _Segments) -> list[Problem]:
     if opposed.sum() != 2 or change.shape[-1] < _LINES / 2:
         return []
     seen = "it changes places with another sensor during the record"
-    return [problem("swapped", sensors[index], seen) for index in np.flatnonzero(opposed)]
+    return [problem("swapped", sensors[index], seen) for index in np.flatnonzero(opposed).tolist()]
 
 
 def _stepped(sensors: Sequence[str], segments: _Segments, tolerance: float) -> list[Problem]:

@@ -65,7 +65,7 @@ def _not_finite(survey: Survey) -> list[Problem]:
     broken = ~np.isfinite(survey.repeats_db).all(axis=(0, 2))
     return [
         problem("non_finite", survey.sensors[index], "its FRF is zero or not a number")
-        for index in np.flatnonzero(broken)
+        for index in np.flatnonzero(broken).tolist()
     ]
 
 
