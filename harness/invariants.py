@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from harness.judging import ask
 from harness.measurement import Measurement, StoredMeasurements
 
 Invariant = Literal["sensor_order", "common_scale", "non_finite"]
-INVARIANTS: tuple[Invariant, ...] = get_args(Invariant)
 
 SCORE_TOLERANCE = 1e-3
 """Relative. Sums in single precision depend on their order."""

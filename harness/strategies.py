@@ -123,6 +123,7 @@ def scenarios(**keys: Any) -> st.SearchStrategy[Scenario]:
     """Short scenarios, ready for ``harness.run``; ``.source.text`` is the file.
 
     Each keyword is a scenario's key, with a value or a strategy to use in place of the default.
+    The default detector has a fixed threshold, since every new set-up would need its own.
     """
     given = {k: v if isinstance(v, st.SearchStrategy) else st.just(v) for k, v in keys.items()}
     model = None if isinstance(keys.get("model"), st.SearchStrategy) else keys.get("model")
@@ -135,6 +136,7 @@ def scenarios(**keys: Any) -> st.SearchStrategy[Scenario]:
         "measurement": st.fixed_dictionaries(
             {"duration_s": st.integers(5, 15), "repeats": st.integers(2, 4)}
         ),
+        "detectors": st.just([{"name": "rmse", "options": {"threshold": 3}}]),
         "cases": st.lists(damage(min_cells=0, model=model), min_size=1, max_size=3).map(_cases),
     }
     return st.fixed_dictionaries(defaults | given).map(_generated)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from harness.detection import Finding
-from harness.invariants import INVARIANTS, Invariant
+from harness.invariants import Invariant
 from harness.properties.envelope import Envelope
 from harness.result import TrialResult
 from harness.scenario import Scenario
@@ -19,6 +20,8 @@ from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.canister.layout import Layout
 
 _MIRRORS = {"mirrored left to right": (-1, 1), "mirrored top to bottom": (1, -1)}
+_MIRROR_TRIALS = 4
+"""Even an ideal rig has sensor noise, which tips a borderline answer but not every time."""
 _SAME_BUT_FOR_NOISE = 0.05
 
 
@@ -66,10 +69,12 @@ def _mirror_pair(draw: st.DrawFn, envelope: Envelope) -> dict[str, Any]:
     assume(layout.covers(np.array(places)).all())
     mirrored = {
         "name": name,
+        "trials": _MIRROR_TRIALS,
         "damage": [replace(d, cell=_mirror_of(d.cell, name, layout)) for d in damage],
         "sensors": [centres.get(place, place) for place in places],
     }
-    return settings | {"cases": [{"name": "damaged", "damage": damage}, mirrored]}
+    plain = {"name": "damaged", "trials": _MIRROR_TRIALS, "damage": damage}
+    return settings | {"cases": [plain, mirrored]}
 
 
 def _mirror_of(cell: str, mirror: str, layout: Layout) -> str:
@@ -92,34 +97,34 @@ def _broken(name: Invariant, scenario: Scenario, trials: Sequence[TrialResult]) 
 
 
 def _asymmetry(scenario: Scenario, trials: Sequence[TrialResult]) -> str | None:
-    """Where the two answers differ, one is wrong, so the scenario also fails when it is run."""
-    mirror, (one, other) = trials[1].case, map(_finding, trials)
-    if one.damaged == other.damaged:
-        if one.cells is None or other.cells is None:
+    """Where two answers differ, one is wrong, so the scenario also fails when it is run."""
+    plain, mirrored = trials[:_MIRROR_TRIALS], trials[_MIRROR_TRIALS:]
+    mirror = mirrored[0].case
+    for one, other in product(map(_finding, plain), map(_finding, mirrored)):
+        if _agree(one, other, mirror, scenario.layout):
             return None
-        if {_mirror_of(cell, mirror, scenario.layout) for cell in one.cells} == set(other.cells):
-            return None
-    elif math.isclose(one.score or math.nan, other.score or math.nan, rel_tol=_SAME_BUT_FOR_NOISE):
-        return None
-    return f"{trials[0].reason}; {mirror}: {trials[1].reason}"
+    return f"{plain[0].reason}; {mirror}: {mirrored[0].reason}"
 
 
-_INVARIANT_CLAIMS = {
-    "sensor_order": ("the order of the sensors does not change the finding", 25),
-    "common_scale": ("scaling force and responses together does not change the finding", 3),
-    "non_finite": ("data with NaN or infinity never reads as no change", 10),
-}
+def _agree(one: Finding, other: Finding, mirror: str, layout: Layout) -> bool:
+    if one.damaged != other.damaged:  # Each set-up has a threshold of its own.
+        scores = one.score or math.nan, other.score or math.nan
+        return math.isclose(*scores, rel_tol=_SAME_BUT_FOR_NOISE)
+    if one.cells is None or other.cells is None:
+        return True
+    return {_mirror_of(cell, mirror, layout) for cell in one.cells} == set(other.cells)
+
+
+def _invariant(name: Invariant, claim: str, examples: int) -> dict[str, Property]:
+    return {name: Property(claim, partial(_either, name), partial(_broken, name), examples)}
+
 
 CATALOGUE = {
-    "no_false_call": Property(
-        "a healthy canister is never called damaged", _healthy, _wrong_verdict
-    ),
+    "no_false_call": Property("no healthy canister is called damaged", _healthy, _wrong_verdict),
     "finds_damage": Property("the envelope's damage is always found", _damaged, _wrong_verdict),
-    **{
-        name: Property(claim, partial(_either, name), partial(_broken, name), examples)
-        for name in INVARIANTS
-        for claim, examples in [_INVARIANT_CLAIMS[name]]
-    },
+    **_invariant("sensor_order", "the order of the sensors does not change the finding", 25),
+    **_invariant("common_scale", "scaling force and responses together changes nothing", 3),
+    **_invariant("non_finite", "data with NaN or infinity never reads as no change", 10),
     "mirror": Property("mirrored damage gives mirrored cells", _mirror_pair, _asymmetry),
 }
 PROPERTIES = tuple(CATALOGUE)

@@ -9,19 +9,22 @@ from harness.scenario import Scenario
 from virtual_rig.whole_file import whole_file
 
 
-def save_counterexample(scenario: Scenario, name: str, folder: Path, heading: str) -> Path:
-    """The file is named after its content, so it never replaces another finding."""
-    comment = "".join(f"# {line}\n" for line in _printable(heading).splitlines())
-    text = (comment + scenario.source.text).encode()
-    path = folder / f"{name.replace('_', '-')}-{hashlib.sha256(text).hexdigest()[:8]}.yaml"
+def save_counterexample(
+    scenario: Scenario, detector: object, folder: Path, heading: str
+) -> tuple[Path, str]:
+    """Return the file and its command. Its name holds a hash, so it replaces no other finding."""
+    digest = hashlib.sha256((heading + scenario.source.text).encode()).hexdigest()[:8]
+    path = folder / f"{scenario.name.replace('_', '-')}-{digest}.yaml"
+    replay = _replay_command(path, detector)
     if not path.exists():
+        lines = _printable(f"{heading}\nReplay it with: {replay}").splitlines()
         folder.mkdir(parents=True, exist_ok=True)
         with whole_file(path) as file:
-            file.write(text)
-    return path
+            file.write(("".join(f"# {line}\n" for line in lines) + scenario.source.text).encode())
+    return path, replay
 
 
-def replay_command(path: Path, detector: object) -> str:
+def _replay_command(path: Path, detector: object) -> str:
     """``detector`` is None if the scenario names it. A command cannot name every Python object."""
     command = f"canister-hil run {_quoted(path.as_posix())}"
     if detector is None:

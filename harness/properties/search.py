@@ -1,7 +1,9 @@
 """Search an envelope for a scenario that breaks a property, and shrink it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from random import Random
@@ -14,7 +16,7 @@ from hypothesis.errors import NoSuchExample
 from harness.campaign.trial import SimulatedTrials
 from harness.detection import Detector
 from harness.properties.catalogue import CATALOGUE, Property
-from harness.properties.counterexample import replay_command, save_counterexample
+from harness.properties.counterexample import save_counterexample
 from harness.properties.envelope import Envelope, anchored
 from harness.result import TrialResult
 from harness.scenario import Scenario
@@ -86,7 +88,7 @@ class Properties:
         if name not in CATALOGUE:
             raise InputError(f"there is no property {name!r}; choose from {', '.join(CATALOGUE)}")
         wanted = CATALOGUE[name]
-        search = _Search(self, name, wanted)
+        search = _Search(wanted, partial(self._scenario, name), self._run)
         content = st.composite(lambda draw: wanted.content(draw, self._envelope))()
         effort = settings(
             max_examples=self._examples or wanted.examples,
@@ -100,7 +102,8 @@ class Properties:
         if search.error:
             raise search.error
         if smallest is not None:
-            raise self._report(name, smallest, search)
+            scenario = self._scenario(name, smallest)
+            raise self._report(name, scenario, str(search.breaches[scenario.source.text]))
         if len(search.refusals) >= (held := len(search.breaches) - len(search.refusals)):
             raise InputError(
                 f"{name} could not be tested: {len(search.refusals)} of {len(search.breaches)} "
@@ -124,29 +127,28 @@ class Properties:
         jobs = [(trial, False) for trial in scenario.trials(scenario.settings.seed)]
         return [result for result, _ in Workers().map(work, jobs, len(jobs))]
 
-    def _report(self, name: str, content: Mapping[str, Any], search: "_Search") -> PropertyBroken:
-        scenario = self._scenario(name, content)
-        reason = str(search.breaches[scenario.source.text])
+    def _report(self, name: str, scenario: Scenario, reason: str) -> PropertyBroken:
         heading = f"Claimed: {CATALOGUE[name].claim}.\nFound: {reason}"
-        path = save_counterexample(scenario, name, self._out, heading)
-        summary = f"{name}\n{heading}\n\n{scenario.source.text}"
-        return PropertyBroken(summary, reason, path, replay_command(path, self._own))
+        path, replay = save_counterexample(scenario, self._own, self._out, heading)
+        return PropertyBroken(f"{name}\n{heading}\n\n{scenario.source.text}", reason, path, replay)
 
 
+@dataclass
 class _Search:
     """Remembers each scenario's result, since shrinking comes back to the same ones."""
 
-    def __init__(self, properties: Properties, name: str, wanted: Property) -> None:
-        self._properties, self._name, self._wanted = properties, name, wanted
-        self.breaches: dict[str, str | None] = {}
-        self.refusals: list[str] = []
-        self.error: InputError | None = None
+    wanted: Property
+    read: Callable[[Mapping[str, Any]], Scenario]
+    run: Callable[[Scenario], list[TrialResult]]
+    breaches: dict[str, str | None] = field(default_factory=dict)
+    refusals: list[str] = field(default_factory=list)
+    error: InputError | None = None
 
     def breaks(self, content: Mapping[str, Any]) -> bool:
         if self.error:
             return False
         try:
-            scenario = self._properties._scenario(self._name, content)
+            scenario = self.read(content)
             if (text := scenario.source.text) not in self.breaches:
                 self.breaches[text] = self._breach(scenario)
         except InputError as error:  # A wrong envelope is no counterexample to be shrunk.
@@ -155,11 +157,11 @@ class _Search:
         return self.breaches[text] is not None
 
     def _breach(self, scenario: Scenario) -> str | None:
-        trials = self._properties._run(scenario)
+        trials = self.run(scenario)
         for trial in trials:
             if trial.outcome == "invalid":
                 self.refusals.append(trial.reason)
                 return None
             if trial.outcome == "error":  # A detector that never answers would break nothing.
                 return trial.reason
-        return self._wanted.breach(scenario, trials)
+        return self.wanted.breach(scenario, trials)

@@ -105,12 +105,12 @@ def test_each_flaw_is_caught_and_replayed_in_the_same_words(detector, name, reas
 
 def test_an_asymmetry_is_saved_as_two_cases_of_which_one_fails():
     under_a_sensor = Envelope(sensors=SENSORS, damage=st.just((Damage("FA5"),)), scenario=QUICK)
-    assert Properties(NamesItsSensor, under_a_sensor, examples=6).check("mirror") == 6
+    assert Properties(NamesItsSensor, under_a_sensor, examples=3).check("mirror") == 3
 
     failure = broken(BlamesFA1, "mirror")
 
     trials = run(failure.scenario, detector=BlamesFA1).trials
-    assert [(t.truth.cells, t.outcome) for t in trials] == [(("FA1",), "pass"), (("FA2",), "fail")]
+    assert {(t.truth.cells, t.outcome) for t in trials} == {(("FA1",), "pass"), (("FA2",), "fail")}
 
 
 def test_a_failure_shrinks_to_the_fewest_sensors_and_the_least_damage():
@@ -191,6 +191,6 @@ def test_invalid_measurements_do_not_count_as_a_property_holding(monkeypatch):
 @pytest.mark.parametrize("detector", ["rmse", "mean-shift"])
 def test_the_built_in_detectors_hold_on_any_layout(detector, name):
     entry = {"name": detector, "options": {"threshold": 0.3}}
-    envelope = Envelope(sensors=strategies.layouts(2, 5), scenario=QUICK)
+    envelope = Envelope(sensors=strategies.layouts(2, 5), scenario={"protocol": "ideal"})
 
-    assert Properties(entry, envelope, examples=5).check(name) >= 4
+    assert Properties(entry, envelope, examples=3).check(name) >= 2

@@ -42,11 +42,7 @@ def test_a_generated_scenario_is_the_same_once_saved(scenario, tmp_path_factory)
 
 
 @settings(max_examples=4)
-@given(
-    scenario=strategies.scenarios(
-        fidelity="spectra", detectors=[{"name": "rmse", "options": {"threshold": 1}}]
-    )
-)
+@given(scenario=strategies.scenarios(fidelity="spectra"))
 def test_a_generated_scenario_runs_to_a_verdict(scenario):
     assert run(scenario, jobs=1).outcome in ("pass", "fail")
 
