@@ -1,5 +1,6 @@
 """The figures of docs/published.md: python benchmarks/published.py [PART ...].
 
+The default part is ch4. Each of the others takes two to four minutes of one core.
 Classifiers are scored as the dissertation scores them, by macro-F1 over single samples.
 """
 
@@ -153,10 +154,10 @@ PARTS = {
     "ch5": lambda: show_classes(load_scenario("published-ch5")),
     "ch6": lambda: chapter_6("published-ch6"),
     "ch6-mixed": lambda: chapter_6("published-ch6-mixed"),
-    "blind": lambda: blind(["rmse", "mean-shift", *CLASSIFIERS], "spectra", 300, 45),
+    "blind": lambda: blind(list(CLASSIFIERS), "spectra", 100, 24),
     "blind-arma": lambda: blind(["arma"], "samples", 30, 9),
 }
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS:
+    for part in sys.argv[1:] or ["ch4"]:
         PARTS[part]()

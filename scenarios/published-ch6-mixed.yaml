@@ -8,7 +8,7 @@ drift: {modulus: 0.002, each_nose: 0.05, sensor_mm: 2, gain_db: 0.1}
 detectors:
   - name: xgboost
     label: noisy model and as-built rig
-    options: &published {paired: true, patience: null}
+    options: &published {paired: true, patience: null, trees: 60}  # The published 800 take ten minutes.
     training: {data: [noisy, rig], canisters: 27, samples: 27160}
   - name: xgboost
     label: noisy model

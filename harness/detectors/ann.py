@@ -16,6 +16,7 @@ from harness.detectors.networks import (
     Dropout,
     Schedule,
     Weights,
+    default_rate,
     dense,
     keep_all,
     relu,
@@ -30,7 +31,7 @@ _LAYERS = {"hidden": (len(FEATURE_NAMES), 8), "severity": (8, len(SEVERITIES))}
 @dataclass
 class AnnDetector(FeatureClassifier):
     epochs: Count = 400
-    rate: PositiveFloat = 1e-4
+    rate: PositiveFloat | None = None
 
     default_samples: ClassVar[int] = 1500
     needs_torch: ClassVar[bool] = True
@@ -42,7 +43,7 @@ class AnnDetector(FeatureClassifier):
         return train_network(
             _forward,
             _LAYERS,
-            Schedule("Training ann", self.epochs, self.rate, decay=1e-3),
+            Schedule("Training ann", self.epochs, self.rate or default_rate(len(seen)), decay=1e-3),
             (self._learn_features(seen), [seen.severity]),
             (self._scaled_features(held.change_db), [held.severity]),
             progress,

@@ -16,6 +16,7 @@ from harness.detectors.networks import (
     Dropout,
     Schedule,
     Weights,
+    default_rate,
     dense,
     keep_all,
     relu,
@@ -26,6 +27,7 @@ from virtual_rig.progress import Progress
 from virtual_rig.streams import stream
 
 KERNEL, POOL, DROPOUT = 3, 2, 0.1
+_PUBLISHED_LINES = 439
 QUANTILES = np.arange(0.05, 1, 0.1)
 
 
@@ -34,7 +36,7 @@ class CnnDetector(Classifier):
     """``passes`` with dropout left on show how unsure it is. They do not change its answer."""
 
     epochs: Count = 200
-    rate: PositiveFloat = 1e-4
+    rate: PositiveFloat | None = None
     passes: Annotated[int, Field(ge=0, le=10_000)] = 1000
 
     place: ClassVar[Place] = "quarter"
@@ -45,7 +47,7 @@ class CnnDetector(Classifier):
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:
-        positions = len(seen.frequency_hz) // (KERNEL * POOL) ** 2
+        positions = _inputs(seen.change_db[:1]).shape[1] // (KERNEL * POOL) ** 2
         layers = {
             "first": (KERNEL, 8),
             "second": (8 * KERNEL, 16),
@@ -55,14 +57,19 @@ class CnnDetector(Classifier):
             "place": (16, 2),
         }
         seen_batch, held_batch = (
-            (median_of_three(part.change_db), [part.severity, part.quarter])
-            for part in (seen, held)
+            (_inputs(part.change_db), [part.severity, part.quarter]) for part in (seen, held)
         )
-        schedule = Schedule("Training cnn", self.epochs, self.rate, decay=1e-5, dropout=DROPOUT)
+        schedule = Schedule(
+            "Training cnn",
+            self.epochs,
+            self.rate or default_rate(len(seen)),
+            decay=1e-5,
+            dropout=DROPOUT,
+        )
         return train_network(_forward, layers, schedule, seen_batch, held_batch, progress)
 
     def predict(self, change_db: np.ndarray) -> Prediction:
-        logits = _forward(self.state, median_of_three(change_db), keep_all)
+        logits = _forward(self.state, _inputs(change_db), keep_all)
         severity, place = (softmax(task.astype(float), axis=-1) for task in logits)
         return Prediction(severity, place[:, 1])
 
@@ -78,7 +85,7 @@ class CnnDetector(Classifier):
                 kept = rng.random((self.passes, 1, values.shape[-1]), np.float32) >= DROPOUT
                 return values * (kept / np.float32(1 - DROPOUT))
 
-            logits = _forward(self.state, median_of_three(repeats_db), drop)
+            logits = _forward(self.state, _inputs(repeats_db), drop)
             severity, quarter = (
                 softmax(task, axis=-1).mean(axis=1, dtype=float) for task in logits
             )
@@ -87,6 +94,14 @@ class CnnDetector(Classifier):
         return {
             "dropout": {"damage": damage, **({"place": place} if self.state["locates"] else {})}
         }
+
+
+def _inputs(change_db: np.ndarray) -> np.ndarray:
+    """Average much finer lines down to about the published number, which bounds the network."""
+    samples, lines = change_db.shape
+    group = max(1, lines // _PUBLISHED_LINES)
+    grouped = change_db[:, : lines - lines % group].reshape(samples, lines // group, group)
+    return median_of_three(grouped.mean(axis=-1))
 
 
 def _forward(weights: Weights, change_db: Array, drop: Dropout) -> list[Array]:

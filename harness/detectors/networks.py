@@ -23,6 +23,7 @@ Batch = tuple[np.ndarray, Sequence[np.ndarray]]
 """Inputs, and the labels of each task."""
 
 _CURVE_POINTS = 50
+_ENOUGH_SAMPLES = 1280
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Schedule:
     decay: float
     dropout: float = 0.0
     batch: int = 32
+
+
+def default_rate(samples: int) -> float:
+    """Return the published 1e-4, or up to ten times that where few samples make few steps."""
+    return 1e-4 * min(max(_ENOUGH_SAMPLES / samples, 1), 10)
 
 
 def dense(weights: Weights, layer: str, inputs: Array) -> Array:

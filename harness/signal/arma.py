@@ -20,18 +20,12 @@ _SAMPLES_PER_COEFFICIENT = 3
 class Arma:
     """y[t] = sum(ar[i] y[t-1-i]) + e[t] + sum(ma[j] e[t-1-j]), about the mean, as in statsmodels.
 
-    ``variance`` is the residual sum of squares over the ``count`` samples that were predicted.
+    ``variance`` is the mean square of the second regression's residuals.
     """
 
     ar: np.ndarray
     ma: np.ndarray
     variance: float
-    count: int
-
-    @property
-    def aic(self) -> float:
-        """Akaike's criterion per sample: ln(RSS / n) + 2 (p + q) / n."""
-        return math.log(self.variance) + 2 * (len(self.ar) + len(self.ma)) / self.count
 
 
 def fit_arma(samples: ArrayLike, p: int, q: int, *, long_order: int | None = None) -> Arma:
@@ -70,22 +64,28 @@ def fit_arma(samples: ArrayLike, p: int, q: int, *, long_order: int | None = Non
     except np.linalg.LinAlgError:
         raise InputError(f"the samples are too regular to determine ARMA({p}, {q})") from None
     residual = max(products[0, 0] - coefficients @ products[1:, 0], 1e-16 * products[0, 0])
-    count = len(y) - first
-    return Arma(coefficients[:p], coefficients[p:], float(residual * scale**2 / count), count)
+    return Arma(coefficients[:p], coefficients[p:], float(residual * scale**2 / (len(y) - first)))
 
 
 def select_orders(records: np.ndarray, candidates: Iterable[tuple[int, int]]) -> tuple[int, int]:
     """Return the (p, q) with the least AIC, summed over records shaped (record, sample)."""
     orders, records = list(candidates), np.atleast_2d(records)
-    long_order = max(_default_long_order(records.shape[1], p, q) for p, q in orders)
-    first = long_order + max(q for _, q in orders)
+    settled = 3 * max(map(max, orders))
+    return min(orders, key=lambda order: sum(_aic(y, *order, settled) for y in records))
 
-    def aic(p: int, q: int) -> float:
-        # Each candidate must predict the same samples, or their residuals cannot be compared.
-        start = first - (long_order + q if q else p)
-        return sum(fit_arma(y[start:], p, q, long_order=long_order).aic for y in records)
 
-    return min(orders, key=lambda order: aic(*order))
+def _aic(y: np.ndarray, p: int, q: int, settled: int) -> float:
+    """Return ln(RSS / n) + 2 (p + q) / n, from the model's own errors after ``settled`` samples.
+
+    The regression's residuals would favour large models, which undo its first stage's errors.
+    """
+    from scipy.signal import lfilter
+
+    fit = fit_arma(y, p, q)
+    errors = lfilter(np.append(1, -fit.ar), np.append(1, fit.ma), y - y.mean())[settled:]
+    with np.errstate(over="ignore"):  # A moving average that cannot be inverted diverges.
+        mean_square = np.nan_to_num(np.mean(errors**2), nan=np.inf)
+    return math.log(mean_square) + 2 * (p + q) / len(errors)
 
 
 def _default_long_order(count: int, p: int, q: int) -> int:

@@ -135,6 +135,8 @@ class FileDetectors:
                 raise InputError(f"{folder}: {error}") from None
         card = read_card(folder)
         self._note(f"{choice.label} was trained on {card.trained_on}.")
+        for note in card.notes:
+            self._note(f"{choice.label}: {note}")
         if card.repeats and inspection_repeats < card.repeats:
             self._note(
                 f"The threshold of {choice.label} was set for inspections of {card.repeats} "

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
@@ -35,6 +35,7 @@ class Card(BaseModel):
     options: dict[str, Any]
     trained_on: str
     repeats: int | None = None
+    notes: tuple[str, ...] = ()
     facts: dict[str, Any] = {}
     state_sha256: str
 
@@ -50,6 +51,7 @@ def save_detector(
     trained_on: str,
     facts: Mapping[str, Any] | None = None,
     repeats: int | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
     """The card goes last, so a folder that has one is complete."""
     packed = io.BytesIO()
@@ -61,6 +63,7 @@ def save_detector(
         options={f.name: getattr(detector, f.name) for f in fields(detector) if f.init},
         trained_on=trained_on,
         repeats=repeats,
+        notes=tuple(notes),
         facts=dict(facts or {}),
         state_sha256=hashlib.sha256(packed.getbuffer()).hexdigest(),
     )

@@ -36,6 +36,7 @@ from virtual_rig.protocols import PROTOCOLS
 from virtual_rig.yaml_file import validate_options
 
 _FEW_HEALTHY = 30
+_FOUND_ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,14 @@ class Trained:
         return held_out_scores(self.detector)
 
     def save(self, folder: Path) -> None:
-        facts = {"version": version("canister-hil"), **self.facts, "notes": list(self.notes)}
+        facts = {"version": version("canister-hil"), **self.facts}
         if len(lines_hz := getattr(self.detector, "state", {}).get("frequency_hz", ())):
             facts |= {"band_hz": lines_hz[[0, -1]].tolist(), "lines": len(lines_hz)}
         if self.scores:
             facts["held_out_macro_f1"] = self.scores
-        save_detector(folder, self.name, self.detector, self.trained_on, facts, self.repeats)
+        save_detector(
+            folder, self.name, self.detector, self.trained_on, facts, self.repeats, self.notes
+        )
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,12 @@ class Request:
         notes = [
             f"Scores are from {self.folds}-fold cross-validation by canister. The threshold was "
             "set on the same healthy scores, so their count of false calls does not test it."
+        ]
+        notes += [
+            f"At its threshold it MISSED {total - count} of {total} held-out inspections with "
+            f"{severity} damage."
+            for severity, (count, total) in facts["held_out_called_damaged"].items()
+            if severity != "none" and count < _FOUND_ENOUGH * total
         ]
         if len(healthy) < _FEW_HEALTHY:
             notes += [f"{len(healthy)} healthy inspections are few to set a 1 % threshold by."]
