@@ -71,7 +71,7 @@ def test_the_same_structure_is_found_however_it_was_recorded(
     assert_true_to_the_structure(comparison)
 
 
-@pytest.mark.parametrize("hz", [np.arange(1, 980.0), np.arange(0.3, 1200, 1.9)])
+@pytest.mark.parametrize("hz", [np.arange(1, 1140.0), np.arange(0.3, 1200, 1.9)])
 def test_a_table_can_be_compared_with_a_time_record_or_another_table(
     record, frf_table, assert_true_to_the_structure, hz
 ):
