@@ -141,7 +141,9 @@ def _stepped(sensors: Sequence[str], segments: _Segments, tolerance: float) -> l
                 for part in (driven[departure > 0.7 * departure.max()], driven[~is_off])
             )
             kinds[int(sensor)] = _kind_of_step(odd / typical)
-    return _named(sensors, kinds) if kinds else []
+    # A change on the force can leave most sensors with no shared FRF to be judged by.
+    most_unfit = len(sensors) > 2 and 2 * np.median(lines) < segments.force.shape[-1]
+    return _named(sensors, kinds, most_unfit) if kinds else []
 
 
 def _fit(segments: _Segments) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -171,19 +173,19 @@ def _kind_of_step(ratio: np.ndarray) -> str:
     """Name a change from the ratio of the FRFs on either side of it."""
     agreement = np.median(ratio.real / np.abs(ratio))
     low, high = np.quantile(np.abs(ratio), [0.25, 0.75])
-    if agreement < -0.5 and high < 4 * low:
+    if agreement < -0.5 and high < 2.5 * low:
         return "reversed"
     return "gain" if agreement > 0.9 and high < 1.6 * low else "loose_mount"
 
 
-def _named(sensors: Sequence[str], kinds: dict[int, str]) -> list[Problem]:
+def _named(sensors: Sequence[str], kinds: dict[int, str], most_unfit: bool) -> list[Problem]:
     [(kind, _)] = Counter(kinds.values()).most_common(1)
     affected = np.isin(np.arange(len(sensors)), list(kinds))
-    if len(kinds) > max(len(sensors) / 2, 2):
+    if most_unfit or len(kinds) > max(len(sensors) / 2, 2):
         affected[:] = True
     seen = f"the {_CHANGING[kind]} changes during the record"
     if kind != "loose_mount":
         return blame(sensors, affected, kind, seen)
-    if len(kinds) == 2:
+    if affected.sum() == 2:
         return [problem("swapped", sensors[index], seen) for index in kinds]
     return blame(sensors, affected, kind, seen, "unsteady")

@@ -220,3 +220,14 @@ def test_one_slow_sweep_is_neither_unsteady_nor_clipped():
     record[0] = force
 
     assert found(record) == set()
+
+
+def test_a_force_cable_swapped_half_way_is_not_put_down_to_a_bystander():
+    record = sound()
+    record /= record.std(axis=1, keepdims=True)
+    record[[0, 2], LATE:] = record[[2, 0], LATE:]
+
+    named = {channel for _, channel in found(record, **_sound("random")[1])}
+
+    assert "force" in named
+    assert named <= {"force", "S2"}
