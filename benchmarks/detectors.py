@@ -74,7 +74,7 @@ def unzip_beams(folder):
     return {state: sorted((folder / f"Beam_{state}").glob("*.txt")) for state in BEAMS}
 
 
-def beam_classes(names=CLASSIFIERS):
+def beam_classes(names=("cnn", "xgboost", "knn", "forest")):
     with tempfile.TemporaryDirectory() as name:
         table, rows = Path(name) / "labels.csv", ["file,severity,canister"]
         for state, paths in unzip_beams(table.parent).items():
@@ -91,12 +91,12 @@ def rmse_from(baseline, repeats):
     return preparer.on_baseline(create_built_in("rmse", {}), baseline, repeats)
 
 
-def beam_thresholds(splits=20):
+def beam_thresholds(splits=10):
     with tempfile.TemporaryDirectory() as name:
         files = unzip_beams(Path(name))
         beams = [read_groups(paths)[0].survey() for paths in files.values()]
     rng = np.random.default_rng(1)
-    for size in (2, 3, 5, 10, 20, 30):
+    for size in (2, 3, 5, 10, 20):
         calls = []
         for _ in range(splits):
             order = rng.permutation(beams[0].repeats)

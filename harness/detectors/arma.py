@@ -39,8 +39,8 @@ class ArmaDetector:
 
     needs_samples: ClassVar[bool] = True
     blind_spots: ClassVar[str] = (
-        "Under realistic scatter and drift it misses nearly all damage, even several missing "
-        "assemblies, and it reads a change in the drive's spectrum as damage."
+        "Its feature moves with ordinary scatter, so expect it to miss slight damage and damage "
+        "away from a sensor. Its published test flags most healthy canisters."
     )
 
     def __post_init__(self) -> None:

@@ -103,7 +103,7 @@ def train_network(
             order = rng.permutation(len(seen[0]))
             for rows in np.split(order, range(schedule.batch, len(order), schedule.batch)):
                 adam.zero_grad()
-                sum(losses(seen, rows, drop)).backward()
+                torch.autograd.backward(losses(seen, rows, drop))
                 adam.step()
             if epoch == 1 or epoch % math.ceil(schedule.epochs / _CURVE_POINTS) == 0:
                 with torch.no_grad():

@@ -58,7 +58,8 @@ def _prediction(model: str | None, damage: Sequence[Damage]) -> Plot:
     canister = Canister(model)
     rmse_db = canister.rmse_map(damage)
     figure = field_map(canister.layout, canister.observation_points_m, rmse_db, "RMSE (dB)")
-    return Plot(figure, "The model's noise-free prediction for the true damage. Not measured.")
+    caption = "The model's noise-free prediction for the true damage, not a measurement."
+    return Plot(figure, f"{caption} The rim barely moves, so can read high whatever the damage.")
 
 
 def _maps(name: str, finding: Finding, exhibit: Exhibit) -> Iterator[Plot]:

@@ -1,6 +1,6 @@
 """Plots of what a detector has learned, drawn from its state."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,7 +71,7 @@ def _importance(shares: np.ndarray) -> Figure:
     return figure
 
 
-def _components(points: np.ndarray, severity: np.ndarray, explained: Sequence[float]) -> Figure:
+def _components(points: np.ndarray, severity: np.ndarray, explained: np.ndarray) -> Figure:
     x_label, y_label = (f"component {n + 1} ({explained[n]:.0%} of variance)" for n in range(2))
     figure, axes = panel(xlabel=x_label, ylabel=y_label)
     step = -(-len(points) // _SHOWN_POINTS)

@@ -19,6 +19,7 @@ def panel(**settings: Any) -> tuple[Figure, Axes]:
 def confusion_plot(counts: np.ndarray, true: Sequence[str], found: Sequence[str]) -> Figure:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     figure, axes = panel(xlabel="found", ylabel="true")
+    axes.set_position((0.23, 0.17, 0.74, 0.79))
     axes.set_xticks(range(len(found)), found)
     axes.set_yticks(range(len(true)), true)
     shaded_table(axes, shares, counts)

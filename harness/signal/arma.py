@@ -70,22 +70,22 @@ def fit_arma(samples: ArrayLike, p: int, q: int, *, long_order: int | None = Non
 def select_orders(records: np.ndarray, candidates: Iterable[tuple[int, int]]) -> tuple[int, int]:
     """Return the (p, q) with the least AIC, summed over records shaped (record, sample)."""
     orders, records = list(candidates), np.atleast_2d(records)
-    settled = 3 * max(map(max, orders))
-    return min(orders, key=lambda order: sum(_aic(y, *order, settled) for y in records))
+    settled = 3 * int(np.max(orders))
+    return min(orders, key=lambda order: sum(_aic(y, order, settled) for y in records))
 
 
-def _aic(y: np.ndarray, p: int, q: int, settled: int) -> float:
+def _aic(y: np.ndarray, order: tuple[int, int], settled: int) -> float:
     """Return ln(RSS / n) + 2 (p + q) / n, from the model's own errors after ``settled`` samples.
 
     The regression's residuals would favour large models, which undo its first stage's errors.
     """
     from scipy.signal import lfilter
 
-    fit = fit_arma(y, p, q)
+    fit = fit_arma(y, *order)
     errors = lfilter(np.append(1, -fit.ar), np.append(1, fit.ma), y - y.mean())[settled:]
     with np.errstate(over="ignore"):  # A moving average that cannot be inverted diverges.
         mean_square = np.nan_to_num(np.mean(errors**2), nan=np.inf)
-    return math.log(mean_square) + 2 * (p + q) / len(errors)
+    return math.log(mean_square) + 2 * sum(order) / len(errors)
 
 
 def _default_long_order(count: int, p: int, q: int) -> int:

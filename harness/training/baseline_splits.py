@@ -111,7 +111,7 @@ def _keeping_records(survey: Survey) -> Survey:
         return survey
     load = lru_cache(_RECORDS_KEPT)(survey.measurements.__getitem__)
     loaders = [partial(load, number) for number in range(survey.repeats)]
-    return replace(survey, measurements=StoredMeasurements(loaders))  # type: ignore[arg-type]
+    return replace(survey, measurements=StoredMeasurements(loaders))
 
 
 def _folds(

@@ -36,7 +36,7 @@ class CrossValidation:
     def train(self, detector: Classifier) -> dict[str, list[int]]:
         """Fit to all, set a missing threshold, and count each severity's [calls, inspections]."""
         totals: State = {}
-        scores = defaultdict(list)
+        scores: dict[str, list[float]] = defaultdict(list)
         folds = self._folds()
         for done, held_out in enumerate(folds):
             self.progress("Testing on canisters held out", done, len(folds))
@@ -48,6 +48,7 @@ class CrossValidation:
                 totals[name] = totals.get(name, 0) + counts
             for survey in held:
                 finding = fitted.assess(_baseline(survey, seen), survey.inspection)
+                assert finding.score is not None  # The files have passed the validity checks.
                 scores[survey.row.severity].append(finding.score)
         self.progress("Testing on canisters held out", len(folds), len(folds))
         self._learn(detector, self.surveys, None)
@@ -68,7 +69,7 @@ class CrossValidation:
         severities = defaultdict(set)
         for survey in self.surveys:
             severities[survey.row.canister].add(survey.row.severity)
-        counts = Counter(severity for found in severities.values() for severity in found)
+        counts = Counter[str](severity for found in severities.values() for severity in found)
         for severity in ["none"] if self.simulated else sorted({"none", *counts}):
             if counts[severity] < MIN_CANISTERS:
                 raise InputError(

@@ -113,7 +113,12 @@ class FileDetectors:
             "repeats with drift added to their resonances and gains. Remounting that the baseline "
             "did not go through can still read as damage."
         )
-        if baseline.repeats < FEW_REPEATS:
+        if baseline.repeats == 2:
+            self._note(
+                "Two baseline repeats do not show how much the scatter varies, so false calls can "
+                f"be frequent; give {FEW_REPEATS} or more."
+            )
+        elif baseline.repeats < FEW_REPEATS:
             self._note(
                 f"With fewer than {FEW_REPEATS} baseline repeats the scatter is poorly known, so "
                 "both false calls and misses are more likely."

@@ -4,8 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from harness.detection import Survey
 from harness.detectors.learning import find_lines
 from harness.ingest import ReadOptions, read_groups
@@ -85,7 +83,7 @@ def read_labelled(
 
 
 def _fingerprints(survey: Survey) -> set[bytes]:
-    return {hashlib.sha256(np.ascontiguousarray(h)).digest() for h in survey.h}
+    return {hashlib.sha256(h.tobytes()).digest() for h in survey.h}
 
 
 def _in_order_of(baseline: Survey, survey: Survey) -> Survey:
