@@ -12,7 +12,13 @@ from virtual_rig.canister.drawings import DEFAULT_PRESET
 from virtual_rig.canister.import_index import describe
 from virtual_rig.errors import InputError
 
-app = App(name="model", help="Build, import or export a canister model.")
+app = App(name="model", help="Build, import, export or tune a canister model.")
+app.command(
+    "harness.cli.model_update:update",
+    name="update",
+    help="Fit a model to a survey of the healthy canister.",
+)
+app.command("harness.cli.model_place:place", name="place", help="Choose where to put sensors.")
 
 
 @app.command

@@ -74,7 +74,7 @@ class Beliefs:
 
 
 def _may_be_an_echo(defect: Damage, stronger: list[Damage], layout: Layout) -> bool:
-    """A cell with a defect of no listed kind looks like a listed one with a slight one beside it."""
+    """A defect of no listed kind looks like a listed one with a slight one beside it."""
     gaps_m = [math.dist(layout.cells[defect.cell], layout.cells[other.cell]) for other in stronger]
     return (
         defect.mode != "missing_assembly" and min(gaps_m, default=math.inf) < 1.5 * layout.pitch_m

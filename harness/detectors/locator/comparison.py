@@ -13,8 +13,11 @@ from harness.detectors.locator.structure import Structure
 from harness.detectors.locator.tuning import Tuner
 from virtual_rig.canister.drawings import BuiltDrawings, Drawings
 from virtual_rig.canister.store import find_host
+from virtual_rig.errors import InputError
 from virtual_rig.progress import no_progress
 from virtual_rig.protocols import Drift
+
+STRUCTURES_KEPT = 15
 
 Positions = tuple[tuple[float, float], ...]
 
@@ -45,6 +48,9 @@ class TunedModel:
         self._sound = self.predictor.predict({})
 
     def weigh(self, inspection: Reducer, drift: Drift) -> Weighing:
+        low_hz, high_hz = self.baseline.frequency_hz[[0, -1]]
+        if inspection.frequency_hz[0] > low_hz or inspection.frequency_hz[-1] < high_hz:
+            raise InputError(f"the inspection does not cover {low_hz:.0f} to {high_hz:.0f} Hz")
         spectrum, shift = inspection.aligned_with(self.baseline)
         by_position, misfit = self.predictor.by_position, self.misfit.by_line
         change = Change.between(self.baseline, spectrum, by_position, misfit, drift)
@@ -56,18 +62,19 @@ class TunedModel:
 def _tune(drawings: Drawings, positions_m: Positions, baseline: Spectrum) -> Predictor:
     if not isinstance(drawings, BuiltDrawings):
         return ImportedPredictor(drawings, np.array(positions_m), baseline)
-    structure = structure_of(drawings, positions_m)
+    structure = _structure_of(drawings, positions_m)
     return BuiltPredictor(structure, Tuner(structure, baseline).fit())
 
 
 _structures: dict[tuple[str, Positions], Structure] = {}
 
 
-def structure_of(drawings: BuiltDrawings, positions_m: Positions) -> Structure:
+def _structure_of(drawings: BuiltDrawings, positions_m: Positions) -> Structure:
     """Return the tables of a design, keeping the last ones for the next trial."""
     key = drawings.fingerprint, positions_m
     if key not in _structures:
         host = find_host(drawings.design, drawings.folders, no_progress)
-        _structures.clear()
+        if len(_structures) >= STRUCTURES_KEPT:
+            del _structures[next(iter(_structures))]
         _structures[key] = Structure(drawings.design, host, np.array(positions_m))
     return _structures[key]

@@ -65,7 +65,9 @@ class Locator(Learner):
         )
         if self.threshold is None:
             return replace(finding, note="it has no threshold")
-        if complaint := model.misfit.complaint([baseline.sensors[index] for index in before]):
+        if not model.misfit.is_acceptable:
+            complaint = model.misfit.describe([baseline.sensors[index] for index in before])
+            complaint += "; check the sensors' places and order, or run `canister-hil model update`"
             if score > self.threshold:
                 return _unexplained(finding, complaint)
             return replace(finding, note=complaint)

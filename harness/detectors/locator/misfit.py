@@ -1,6 +1,8 @@
 """How far a model's FRF lies from a measured one, beyond the measurement's own noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -31,22 +33,16 @@ class Misfit:
     def typical(self) -> float:
         return float(np.median(self.by_line))
 
-    def complaint(self, sensors: list[str]) -> str:
-        """Return why the model cannot be trusted on this canister, or nothing if it can."""
-        astray = [
-            s for s, share in zip(sensors, self.by_sensor, strict=True) if share > SENSOR_LIMIT
-        ]
+    @property
+    def is_acceptable(self) -> bool:
+        return self.typical <= MODEL_LIMIT and bool(self.by_sensor.max() <= SENSOR_LIMIT)
+
+    def describe(self, sensors: Sequence[str]) -> str:
+        """Blame single sensors where most of the others fit."""
+        astray = list(compress(sensors, self.by_sensor > SENSOR_LIMIT))
         if 0 < len(astray) <= len(sensors) / 3:
-            return (
-                f"the model does not fit the baseline at {', '.join(astray)}; "
-                "check the position, cable and polarity there"
-            )
-        if astray or self.typical > MODEL_LIMIT:
-            return (
-                f"the model misses the baseline by {100 * self.typical:.0f} %; check the model and "
-                "the sensors' positions, or fit it with `canister-hil model update`"
-            )
-        return ""
+            return f"the model does not fit the baseline at {', '.join(astray)}"
+        return f"the model misses the baseline by {100 * self.typical:.0f} %"
 
 
 def level_of(measured: Spectrum, h: np.ndarray) -> np.float32:

@@ -53,7 +53,7 @@ class _Solution:
     """(line, point, cell): the shaker, then the sensors."""
 
     def core(self, cells: list[int], steps: np.ndarray) -> np.ndarray:
-        """Return the (line, cell, cell) heart of the update for (line, cell) steps in compliance."""
+        """Return the (line, cell, cell) core of the update for (line, cell) compliance steps."""
         among = self.inverse[:, *np.ix_(cells, cells)]
         return (
             np.linalg.inv(np.eye(len(cells), dtype="f4") + steps[..., None] * among)
@@ -66,7 +66,7 @@ class _Solution:
         return (forces[:, 1:] @ (core @ forces[:, 0, :, None]))[..., 0]
 
     def losses(self, cells: list[int], core: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return what it takes from the forces, and two factors of what it takes from the inverse."""
+        """Return the loss to the forces, and two factors of the loss to the inverse."""
         rows = self.inverse[:, cells]
         right = core @ rows
         return self.forces[..., cells] @ right, rows, right

@@ -63,13 +63,13 @@ class Structure:
         for parity in product((1, -1), repeat=2):
             modes = heard & (parity == host.parity.T).all(axis=1)
             ports = _ports(np.array(list(self.layout.cells.values())), parity)
+            if not ports.size:  # Every nose lies on a node of this class.
+                continue
             at_ports, points = ports.T @ host.at_noses[:, modes], at_points[:, modes].astype("f4")
             rows = np.vstack([at_ports, points[: 1 + self.sensors]])
             products = (rows[:, None] * at_ports).reshape(-1, modes.sum())
-            if ports.size:
-                self.classes.append(
-                    SymmetryClass(ports, host.eigenvalues[modes], at_ports, points, products)
-                )
+            eigenvalues = host.eigenvalues[modes]
+            self.classes.append(SymmetryClass(ports, eigenvalues, at_ports, points, products))
 
     def receptance(self, z: np.ndarray, condition: Condition) -> np.ndarray:
         """Return the (line, cell) receptance of the free assemblies, all in one condition.

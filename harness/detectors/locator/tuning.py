@@ -26,7 +26,7 @@ STEPS = 3
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """Factors on the model's values. ``eigenvalues`` are the host's, for each symmetry class."""
+    """The model at some ``values``. ``eigenvalues`` are the host's, for each symmetry class."""
 
     z: np.ndarray
     eigenvalues: list[np.ndarray]
@@ -37,6 +37,13 @@ class Tuning:
 
 
 class Tuner:
+    """The values are logarithms of factors on the model's own.
+
+    In order: the modulus, the damping, all noses, each port's noses, the host's eigenvalues along
+    the band and one by one, and each sensor's gain and phase. The last four take up what the mesh
+    and the mounting get wrong. ``spread`` is their prior standard deviation.
+    """
+
     def __init__(self, structure: Structure, spectrum: Spectrum) -> None:
         self._structure, self._spectrum = structure, spectrum
         self._level = np.float32(1)
@@ -44,32 +51,22 @@ class Tuner:
         self._mean_over_ports = even.ports**2
         self._smooth = [self._knot_weights(part.eigenvalues) for part in structure.classes]
         top = (2 * np.pi * spectrum.frequency_hz[-1]) ** 2
-        reach = (
-            np.sum(even.at_ports**2, axis=0)
-            * (even.eigenvalues < 1.3 * top)
-            / abs(even.eigenvalues) ** 0.5
-        )
+        reach = np.sum(even.at_ports**2, axis=0) / abs(even.eigenvalues) ** 0.5
+        reach[even.eigenvalues >= 1.3 * top] = 0
         singles = np.eye(len(reach))[:, np.argsort(-reach)[:TUNED_MODES]]
         self._host_basis = np.hstack([self._smooth[0], singles])
-        counts = (
-            1,
-            1,
-            1,
-            even.ports.shape[1],
-            HOST_KNOTS,
-            singles.shape[1],
-            *[structure.sensors] * 2,
-        )
+        ports, sensors = even.ports.shape[1], structure.sensors
+        counts = 1, 1, 1, ports, HOST_KNOTS, singles.shape[1], sensors, sensors
         self.spread = np.repeat([MODULUS, DAMPING, NOSE, PORT, HOST, MODE, GAIN, PHASE], counts)
         self._ends = np.cumsum([*counts[:4], counts[4] + counts[5], counts[6]])
 
-    def fit(self, steps: int = STEPS) -> Tuning:
-        values, measured = np.zeros(len(self.spread)), self._spectrum
+    def fit(self, steps: int = STEPS, start: np.ndarray | None = None) -> Tuning:
+        values = np.zeros(len(self.spread)) if start is None else start
         for step in range(steps):
             h, jacobian = self.solve(values)
             if not step:
-                self._level = level_of(measured, h)
-                h, jacobian = h * self._level, jacobian * self._level
+                level = level_of(self._spectrum, h)
+                h, jacobian, self._level = h * level, jacobian * level, self._level * level
             rows, residual = self.weighted(h, jacobian)
             normal = rows @ rows.T + np.eye(len(rows))
             pull = rows @ residual - values / self.spread
