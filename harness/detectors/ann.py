@@ -36,7 +36,8 @@ class AnnDetector(FeatureClassifier):
     default_samples: ClassVar[int] = 1500
     needs_torch: ClassVar[bool] = True
     blind_spots: ClassVar[str] = (
-        "Under realistic drift it misses most slight damage and most single missing assemblies."
+        "On simulated canisters with drift it misses nearly all slight damage and most single "
+        "missing assemblies. It gives no place."
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:

@@ -16,7 +16,8 @@ from virtual_rig.progress import Progress
 @dataclass
 class BayesDetector(FeatureClassifier):
     blind_spots: ClassVar[str] = (
-        "Under realistic drift it misses most slight damage and most single missing assemblies."
+        "On simulated canisters with drift it misses nearly all slight damage and single missing "
+        "assemblies, and one in four blocks of four. It gives no place."
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:

@@ -37,7 +37,8 @@ class XgboostDetector(Classifier):
     place: ClassVar[Place] = "cell"
     default_samples: ClassVar[int] = 6000
     blind_spots: ClassVar[str] = (
-        "Under realistic drift it misses most slight damage and most single missing assemblies."
+        "On simulated canisters with drift it misses nearly all slight damage and most single "
+        "missing assemblies. It can name only cells that have a sensor."
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:

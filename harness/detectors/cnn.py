@@ -43,7 +43,8 @@ class CnnDetector(Classifier):
     default_samples: ClassVar[int] = 2000
     needs_torch: ClassVar[bool] = True
     blind_spots: ClassVar[str] = (
-        "Under realistic drift it misses most slight damage and most single missing assemblies."
+        "On simulated canisters with drift it misses nearly all slight damage and most single "
+        "missing assemblies. Its severity is often wrong."
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:

@@ -23,7 +23,8 @@ class ForestDetector(FeatureClassifier):
     depth: Annotated[int, Field(ge=1, le=_MAX_DEPTH)] = 5
 
     blind_spots: ClassVar[str] = (
-        "Under realistic drift it misses most slight damage and most single missing assemblies."
+        "On simulated canisters with drift it misses nearly all slight damage and most single "
+        "missing assemblies. It gives no place."
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:

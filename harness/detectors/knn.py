@@ -24,7 +24,8 @@ class KnnDetector(Classifier):
 
     place: ClassVar[Place] = "quarter"
     blind_spots: ClassVar[str] = (
-        "Under realistic drift it misses most slight damage and most single missing assemblies."
+        "On simulated canisters with drift it misses nearly all slight damage and over half of "
+        "single missing assemblies. Its severity is often wrong."
     )
 
     def _learn(self, seen: Samples, held: Samples, progress: Progress) -> State:
