@@ -46,7 +46,8 @@ def main():
         lambda: check_pair(replace(baseline), replace(inspection), setup.band_hz),
     )
     print(
-        f"{settings.repeats} repeats: check_survey {1e3 * survey_s:.1f} ms, check_pair {1e3 * pair_s:.1f} ms"
+        f"{settings.repeats} repeats: check_survey {1e3 * survey_s:.1f} ms, "
+        f"check_pair {1e3 * pair_s:.1f} ms"
     )
     per_record_s = (survey_s + pair_s) / settings.repeats
 
@@ -62,7 +63,8 @@ def main():
         )
         added = (checked_s + per_record_s) / plain_s - 1
         print(
-            f"{source}: FRF {1e3 * plain_s:.1f} ms, examine {1e3 * checked_s:.1f} ms; all checks add {added:.0%}"
+            f"{source}: FRF {1e3 * plain_s:.1f} ms, examine {1e3 * checked_s:.1f} ms; "
+            f"all checks add {added:.0%}"
         )
 
 
