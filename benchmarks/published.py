@@ -1,6 +1,6 @@
 """The figures of docs/published.md: python benchmarks/published.py [PART ...].
 
-The default part is ch4. Each of the others takes two to four minutes of one core.
+The default part is ch4. Each of the others takes two to five minutes of one core.
 Classifiers are scored as the dissertation scores them, by macro-F1 over single samples.
 """
 
