@@ -2,7 +2,7 @@ name: demo
 description: "A blind inspection through nidaqmx: a sound canister, and one missing assembly between the sensors"
 protocol: blind
 sensors: uniform-14
-detectors: [locator, rmse]
+detectors: [locator]
 cases:
   - name: healthy
   - name: one missing

@@ -14,13 +14,14 @@ from harness.detectors.locator.prediction import KINDS, BuiltPredictor
 from harness.detectors.locator.reduction import Spectrum, choose_lines
 from harness.detectors.locator.structure import Structure
 from harness.detectors.locator.tuning import Tuner
+from virtual_rig.canister.damage import Mode
 from virtual_rig.canister.drawings import BuiltDrawings
 from virtual_rig.canister.model import LINE_SPACING_HZ
 from virtual_rig.canister.store import find_host
 from virtual_rig.progress import Progress
 from virtual_rig.protocols import Drift
 
-SOUGHT = (("missing_assembly", 1), ("missing_rods", 3))
+SOUGHT: tuple[tuple[Mode, int], ...] = (("missing_assembly", 1), ("missing_rods", 3))
 SCATTER = 0.03
 """The relative noise of a line of the default survey."""
 MISFIT, WORST_MISFIT, FREQUENCY_ERROR, NOSE_SPREAD = 0.05, 0.7, 0.005, 0.12

@@ -19,6 +19,18 @@ def test_drift_is_no_change(locator, baseline, survey):
     finding = ask(locator, baseline, survey())
 
     assert (finding.damaged, finding.cells, finding.severity) == (False, (), "none")
+    assert not finding.note
+
+
+def test_no_change_comes_with_a_warning_when_noise_would_hide_an_assembly(
+    locator, baseline, survey
+):
+    sound = survey()
+    white = np.random.default_rng(0).standard_normal((*sound.h.shape, 2)) @ [1, 1j]
+
+    finding = ask(locator, baseline, replace(sound, h=sound.h * (1 + 2 * white)))
+
+    assert finding.damaged is None or "could miss" in finding.note
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.detectors.locator.evidence import Change, Likelihood
+from harness.detectors.locator.evidence import AMPLITUDE, Change, Likelihood, evidence_of
 from harness.detectors.locator.imported import ImportedPredictor
 from harness.detectors.locator.misfit import Misfit
 from harness.detectors.locator.prediction import BuiltPredictor, Predictor
@@ -32,6 +32,8 @@ class Weighing:
     """(cell, kind), for a single defect."""
     undone: float
     """The most evidence for a defect in the baseline that has since gone."""
+    expected: np.ndarray
+    """(cell, kind): the evidence that each defect would give, at this noise."""
     shift: float
     """The relative change of all frequencies, which has been undone."""
 
@@ -55,8 +57,12 @@ class TunedModel:
         by_position, misfit = self.predictor.by_position, self.misfit.by_line
         change = Change.between(self.baseline, spectrum, by_position, misfit, drift)
         likelihood = Likelihood(change, self._sound)
-        evidence, undone = likelihood.evidence_both_ways(self._sound)
-        return Weighing(change, likelihood, evidence, float(undone.max(initial=0)), shift)
+        overlap, energy = likelihood.match(self._sound)
+        evidence, undone, expected = (
+            evidence_of(seen, energy, self._sound)
+            for seen in (overlap, -overlap, AMPLITUDE * energy)
+        )
+        return Weighing(change, likelihood, evidence, float(undone.max(initial=0)), expected, shift)
 
 
 def _tune(drawings: Drawings, positions_m: Positions, baseline: Spectrum) -> Predictor:

@@ -14,6 +14,7 @@ from harness.detectors.locator.beliefs import Beliefs
 from harness.detectors.locator.calibration import Calibration
 from harness.detectors.locator.comparison import TunedModel, Weighing
 from harness.detectors.locator.evidence import SIGNS
+from harness.detectors.locator.prediction import MISSING
 from harness.detectors.locator.reduction import LARGEST_SHIFT, Reducer
 from harness.detectors.locator.search import explain
 from virtual_rig.canister.damage import severity_of
@@ -23,6 +24,7 @@ from virtual_rig.canister.variation import MODULUS_PER_KELVIN
 from virtual_rig.errors import InputError
 
 SAME_PLACE_M = 0.005
+CLEAR_OF_THRESHOLD = 3
 SHIFT_WORTH_A_NOTE = 0.004
 UNDONE = "it looks like damage in the baseline that has since gone"
 
@@ -72,9 +74,9 @@ class Locator(Learner):
                 return _unexplained(finding, complaint)
             return replace(finding, note=complaint)
         if score <= self.threshold:
-            return replace(
-                finding, damaged=False, severity="none", cells=(), note=_warmth(weighing)
-            )
+            notes = _warmth(weighing), _out_of_reach(model, weighing, self.threshold)
+            note = "; ".join(filter(None, notes))
+            return replace(finding, damaged=False, severity="none", cells=(), note=note)
         return self._locate(finding, model, weighing, calibration, drawings)
 
     def _locate(
@@ -137,6 +139,15 @@ def _warmth(weighing: Weighing) -> str:
         f"all frequencies moved by {100 * weighing.shift:+.1f} %, "
         f"which is taken for a change of {kelvin:+.0f} K"
     )
+
+
+def _out_of_reach(model: TunedModel, weighing: Weighing, threshold: float) -> str:
+    """Warn when these sensors, at this noise, would not show even a missing assembly."""
+    expected = weighing.expected[:, MISSING]
+    if not (faint := int(np.sum(expected < CLEAR_OF_THRESHOLD * threshold))):
+        return ""
+    example = "; ".join(map(str, model.predictor.damage(int(expected.argmin()), MISSING)))
+    return f"these surveys could miss {faint} of {len(expected)} cases such as {example}"
 
 
 @lru_cache(maxsize=4)

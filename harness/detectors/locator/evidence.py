@@ -112,27 +112,18 @@ class Likelihood:
 
     def evidence(self, given: Prediction) -> np.ndarray:
         """Return the (cell, kind) log likelihood ratio of one more defect than ``given``."""
-        return self.evidence_both_ways(given)[0]
+        return evidence_of(*self.match(given), given)
 
-    def evidence_both_ways(self, given: Prediction) -> np.ndarray:
-        """Return that, and the same for a defect that the baseline had and the inspection lacks."""
-        overlap, energy = self._match(given)
-        overlap = np.stack([overlap, -overlap])
-        size = (overlap + AMPLITUDE / AMPLITUDE_VARIANCE) / (energy + 1 / AMPLITUDE_VARIANCE)
-        size = np.clip(size, *AMPLITUDE_RANGE)
-        evidence = size * (overlap - size * energy / 2) - np.log1p(AMPLITUDE_VARIANCE * energy) / 2
-        evidence -= (size - AMPLITUDE) ** 2 / (2 * AMPLITUDE_VARIANCE)
-        return np.where(given.amounts.any(axis=0), evidence, -np.inf)
-
-    def _match(self, given: Prediction) -> tuple[np.ndarray, np.ndarray]:
+    def match(self, given: Prediction) -> tuple[np.ndarray, np.ndarray]:
         """Return each signature's product with the change and with itself, drift aside."""
         residual, directions = self._residual(given), self._whiten @ given.directions
-        against, products = np.dstack([self._patterns, residual]), np.float32(0)
+        against = np.dstack([self._patterns, residual])
+        products = np.zeros((*given.amounts.shape[1:], against.shape[2]), "f4")
         for start in range(0, len(residual), LINES_AT_ONCE):
             lines = slice(start, start + LINES_AT_ONCE)
             along = directions[lines].conj().transpose(0, 2, 1) @ against[lines]
             amounts = given.amounts[lines].conj().transpose(1, 2, 0)
-            products = products + (amounts @ along.transpose(1, 0, 2)).real
+            products += (amounts @ along.transpose(1, 0, 2)).real
         as_drift = np.tensordot(products[..., :-1], self._unmix, (2, 1))
         overlap = products[..., -1] - as_drift @ self._as_drift(residual)
         energy = np.einsum("lc,lck->ck", np.sum(abs(directions) ** 2, 1), abs(given.amounts) ** 2)
@@ -176,3 +167,12 @@ class Likelihood:
 
     def _as_drift(self, residual: np.ndarray) -> np.ndarray:
         return self._unmix @ (self._rows @ real_rows(residual[None])[0])
+
+
+def evidence_of(overlap: np.ndarray, energy: np.ndarray, given: Prediction) -> np.ndarray:
+    """Return the log likelihood ratio of each signature, whose size is somewhat uncertain."""
+    size = (overlap + AMPLITUDE / AMPLITUDE_VARIANCE) / (energy + 1 / AMPLITUDE_VARIANCE)
+    size = np.clip(size, *AMPLITUDE_RANGE)
+    evidence = size * (overlap - size * energy / 2) - np.log1p(AMPLITUDE_VARIANCE * energy) / 2
+    evidence -= (size - AMPLITUDE) ** 2 / (2 * AMPLITUDE_VARIANCE)
+    return np.where(given.amounts.any(axis=0), evidence, -np.inf)

@@ -54,7 +54,7 @@ class _Solution:
 
     def core(self, cells: list[int], steps: np.ndarray) -> np.ndarray:
         """Return the (line, cell, cell) core of the update for (line, cell) compliance steps."""
-        among = self.inverse[:, *np.ix_(cells, cells)]
+        among = self.inverse[:, cells][..., cells]
         return (
             np.linalg.inv(np.eye(len(cells), dtype="f4") + steps[..., None] * among)
             * steps[:, None]
@@ -122,7 +122,7 @@ class BuiltPredictor:
         solution = _Solution(
             mix(ports, np.concatenate(inverses, axis=1)), np.concatenate(forces, axis=2) @ ports.T
         )
-        if unlike := list(np.flatnonzero((compliance != symmetric).any(axis=0))):
+        if unlike := np.flatnonzero((compliance != symmetric).any(axis=0)).tolist():
             core = solution.core(unlike, (compliance - symmetric)[:, unlike])
             motion[0] += solution.motion(unlike, core) * self._scale
             lost, left, right = solution.losses(unlike, core)

@@ -61,7 +61,7 @@ class Structure:
         heard = NANO * reach > FAINTEST_MODE * 2 * design.damping_ratio * host.eigenvalues
         self.classes = []
         for parity in product((1, -1), repeat=2):
-            modes = heard & (parity == host.parity.T).all(axis=1)
+            modes = heard & np.equal(host.parity.T, parity).all(axis=1)
             ports = _ports(np.array(list(self.layout.cells.values())), parity)
             if not ports.size:  # Every nose lies on a node of this class.
                 continue
