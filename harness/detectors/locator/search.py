@@ -6,10 +6,12 @@ import numpy as np
 
 from harness.detectors.locator.empty_cells import empty_cells
 from harness.detectors.locator.evidence import Change, Likelihood
-from harness.detectors.locator.prediction import Defects, Predictor
+from harness.detectors.locator.prediction import MISSING, Defects, Predictor
 
 FURTHER_DEFECT = 1.0
 """Each defect raises the evidence that the next needs by this many thresholds: none is exact."""
+BESIDE_MISSING = 0.08
+"""The share of a missing assembly's evidence that its error can lend to a slight defect."""
 MOST_ROUNDS = 20
 
 
@@ -43,7 +45,7 @@ def explain(
             if grown not in seen:
                 defects = grown
                 continue
-        revised, tables = _reconsider(likelihood, predictor, defects, threshold)
+        revised, tables = _reconsider(likelihood, predictor, defects, threshold, first.max())
         if revised in seen or len(seen) >= MOST_ROUNDS:
             full = 1 < predictor.most_defects == len(revised)
             return Explanation(revised, tables, likelihood, complete=not (wants_more or full))
@@ -55,14 +57,21 @@ def _needed(others: Defects, threshold: float) -> float:
 
 
 def _reconsider(
-    likelihood: Likelihood, predictor: Predictor, defects: Defects, threshold: float
+    likelihood: Likelihood,
+    predictor: Predictor,
+    defects: Defects,
+    threshold: float,
+    strongest: float,
 ) -> tuple[Defects, list[np.ndarray]]:
     """Take each defect out in turn, and put the likeliest in its place if one is needed."""
     tables = []
     for cell in list(defects):
         defects = {other: kind for other, kind in defects.items() if other != cell}
         evidence = likelihood.evidence(predictor.predict(defects))
-        if not defects or evidence.max() > _needed(defects, threshold):
+        needed = _needed(defects, threshold)
+        if MISSING in defects.values() and _best(evidence)[1] != MISSING:
+            needed += BESIDE_MISSING * strongest
+        if not defects or evidence.max() > needed:
             defects |= dict([_best(evidence)])
             tables.append(evidence)
     return defects, tables
