@@ -19,6 +19,8 @@ _OPPOSITE = -0.3
 _MIRRORED = -0.8
 _CLOSER_BY = 0.17
 _LEAST_SWAP_DB = 0.3
+_TWINS_DB = 1.0
+"""Sensors in mirror-image places differ by less than this."""
 _OUTLIER_DB = 6.0
 _DRIFT_DB = 0.6
 """Four standard deviations of what sound sensors drift and scatter between two surveys."""
@@ -57,15 +59,15 @@ def swaps(
     sensors: Sequence[str], before_db: np.ndarray, after_db: np.ndarray, other: str
 ) -> list[Problem]:
     """Find sensors that each read more like another's earlier self than like their own."""
-    # Levels are left out: a swapped cable is also read with the wrong sensitivity.
-    apart = after_db[:, None] - before_db
-    apart -= middle(apart[..., :: 1 + apart.shape[-1] // 128])[..., None]
-    distance = np.abs(apart, out=apart).clip(max=_OUTLIER_DB).mean(axis=-1)
+    distance = _distances(after_db, before_db)
     own = np.diagonal(distance)[:, None]
-    margin = max(_CLOSER_BY, 3 / math.sqrt(apart.shape[-1]))
+    margin = max(_CLOSER_BY, 3 / math.sqrt(before_db.shape[-1]))
     closer = distance + distance.T < (1 - margin) * (own + own.T)
     closer |= distance < (1 - 2 * margin) * own
     closer &= own > _LEAST_SWAP_DB
+    if closer.any():  # Drift or damage alone can take one twin past the other.
+        twins = _distances(before_db, before_db) < _TWINS_DB
+        closer &= ~twins | (distance + distance.T < (own + own.T) / 2)
     for _ in sensors:  # Keep those that lie on a cycle: each cable took another's place.
         closer &= closer.any(axis=0)[:, None] & closer.any(axis=1)
     if closer.any():
@@ -82,6 +84,13 @@ def swaps(
         seen = f"the FRF from {FORCE_CHANNEL} to {sensor} is the inverse of that in {other}"
         return [problem("swapped", channel, seen) for channel in (FORCE_CHANNEL, sensor)]
     return []
+
+
+def _distances(first_db: np.ndarray, second_db: np.ndarray) -> np.ndarray:
+    """Levels are left out: a swapped cable is also read with the wrong sensitivity."""
+    apart = first_db[:, None] - second_db
+    apart -= middle(apart[..., :: 1 + apart.shape[-1] // 128])[..., None]
+    return np.abs(apart, out=apart).clip(max=_OUTLIER_DB).mean(axis=-1)
 
 
 def gains(
