@@ -83,6 +83,7 @@ class Simulation:
             self.scenario.layout,
             draws_spectra=self.scenario.settings.fidelity == "spectra",
             journal=folder.journal if folder and not self.workers.scheduler else None,
+            keeps_samples=self.scenario.settings.keep != "frfs",
         )
         if self.workers == Workers() and total <= KEPT_TRIALS:
             work = replace(work, progress=self.progress)

@@ -89,11 +89,12 @@ class SimulatedTrials:
     layout: Layout
     draws_spectra: bool
     journal: Journal | None
+    keeps_samples: bool
     progress: Progress = no_progress
 
     def __call__(self, job: tuple[Trial, bool]) -> tuple[TrialResult, dict[str, bytes]]:
         trial, is_kept = job
-        if is_kept and self.journal:
+        if is_kept and self.journal and self.keeps_samples:
             return self._named(trial, self._run(trial, self.journal)), {}
         if self.draws_spectra and not is_kept:
             return self._draw(trial, None), {}
@@ -102,7 +103,8 @@ class SimulatedTrials:
             result = self._run(trial, Journal(folder, durable=False))
             if not is_kept:
                 return result, {}
-            files = {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.glob("*/*")}
+            kept = folder.glob("*/*" if self.keeps_samples else "*/*.npz")
+            files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in kept}
             return self._named(trial, result), files
 
     def _named(self, trial: Trial, result: TrialResult) -> TrialResult:

@@ -25,7 +25,7 @@ _VERBS = {
     "run": ("harness.cli.run:run", "Run a scenario and give a verdict."),
     "analyze": ("harness.cli.analyze:analyze", "Compare recorded measurements with a baseline."),
     "convert": ("harness.cli.convert:convert", "Write a measurement in another format."),
-    "model": ("harness.cli.model:app", "Build, import or export a canister model."),
+    "model": ("harness.cli.model:app", "Build, import, export or tune a canister model."),
     "exec": ("harness.cli.exec:execute", "Run an unmodified nidaqmx script on the virtual rig."),
     "serve": ("harness.cli.serve:serve", "Serve the virtual rig over NI's gRPC protocol."),
 }

@@ -53,7 +53,7 @@ def _show_trials(result: Result, first: str) -> None:
     for trial in most_telling(result.trials, limit):
         score = trial.findings[first].score if trial.findings else None
         outcome = as_text(trial.outcome, _STYLES[trial.outcome])
-        shown_score = "" if score is None else f"{score:.3g}"
+        shown_score = "" if score is None else f"{score:.4g}"
         rows.append([trial.number, trial.case, outcome, shown_score, trial.reason])
     if rows:
         show_table(["Trial", "Case", "Outcome", "Score", f"Finding of {first}"], rows)

@@ -72,6 +72,7 @@ class Journal:
         for index, path in enumerate(sorted((self.folder / survey).glob("*.npz"))):
             with np.load(path) as stored:
                 entry = RepeatEntry.model_validate_json(stored["entry"].item())
+                entry.samples *= path.with_suffix(".f32").exists()  # A simulation may drop them.
                 repeat = entry.repeat(stored["frequency_hz"], stored["h"], stored["coherence"])
             if entry.samples:
                 repeat = replace(repeat, load_samples=partial(self._load, survey, index, entry))

@@ -33,7 +33,8 @@ def finding_map(survey: Survey, finding: Finding | None, true_cells: Iterable[st
     scores = [finding.sensor_scores.get(s, np.nan) if finding else np.nan for s in survey.sensors]
     x_mm, y_mm = 1e3 * positions_m.T
     if np.isfinite(scores).all():
-        threshold = finding.threshold if finding else None
+        # A threshold is on the sensors' scale only if the score is the highest of theirs.
+        threshold = finding.threshold if finding and finding.score == max(scores) else None
         top = max(*scores, _HEADROOM * (threshold or 0), 1e-9)
         scale = Normalize(min(0, *scores), top)
         dots = axes.scatter(x_mm, y_mm, 230, scores, cmap=_COLOURS, norm=scale, ec="k", zorder=4)

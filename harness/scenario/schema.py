@@ -153,4 +153,4 @@ class ScenarioFile(Settings):
     cases: list[CaseEntry] = Field(min_length=1, max_length=1000)
     require: Requirements | None = None
     leak_control: bool = False
-    keep: Literal["examples", "all"] = "examples"
+    keep: Literal["frfs", "examples", "all"] = "examples"

@@ -143,7 +143,7 @@ def test_the_pretest_refuses_an_amplifier_that_is_off(rig, write_bench):
     station.pretest(SETTINGS)
     rig.amplifier_on = False
 
-    with pytest.raises(SpoiledMeasurement, match="amplifier is on"):
+    with pytest.raises(SpoiledMeasurement, match="check the amplifier"):
         station.pretest(SETTINGS)
 
 

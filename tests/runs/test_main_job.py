@@ -187,3 +187,12 @@ def test_a_broken_detector_is_an_error_and_the_others_still_answer(short_scenari
     assert (result.outcome, result.exit_status) == ("error", 3)
     assert [trial.findings["Answers"].damaged for trial in result.trials] == [None, None]
     assert [trial.findings["rmse"].damaged for trial in result.trials] == [False, True]
+
+
+def test_a_simulation_can_keep_its_frfs_without_their_samples(short_scenario, tmp_path):
+    result = run(short_scenario(keep="frfs"), out=tmp_path)
+
+    with Record(tmp_path / "run.h5") as record:
+        assert [repeat.load_samples for repeat in record.repeats("t2-inspection")] == [None] * 2
+    again = analyze(tmp_path / "run.h5", tmp_path / "run.h5", threshold=2.2)
+    assert again.trials[1].findings["rmse"] == result.trials[1].findings["rmse"]
