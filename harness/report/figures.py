@@ -34,8 +34,6 @@ def trial_plots(exhibit: Exhibit) -> Iterator[Plot]:
         name, finding = next(iter(trial.findings.items()), ("", None))
         figure = finding_map(inspection, finding, trial.truth.cells if trial.truth else ())
         yield Plot(figure, f"The bottom plate{f', as {name} sees it' if name else ''}.")
-        if trial.truth and trial.truth.damage:
-            yield _prediction(exhibit.model, trial.truth.damage)
     yield Plot(
         frf_overlay(baseline, inspection),
         f"FRF magnitude, averaged over {baseline.repeats} baseline and "
@@ -50,6 +48,8 @@ def trial_plots(exhibit: Exhibit) -> Iterator[Plot]:
         with suppress(AttributeError, LookupError, TypeError, ValueError):
             yield from _maps(name, finding, exhibit)
             yield from _working(name, finding, exhibit, decides=place == 0)
+    if trial.truth and trial.truth.damage:
+        yield _prediction(exhibit.model, trial.truth.damage)
 
 
 def _prediction(model: str | None, damage: Sequence[Damage]) -> Plot:

@@ -15,7 +15,7 @@ from virtual_rig.canister.layout import Layout
 
 _COLOURS = "YlOrRd"
 _HEADROOM = 3
-"""The scale reaches this many thresholds, so that a healthy plate stays pale."""
+"""With no change found, the scale reaches this far past the scores, so the plate stays pale."""
 _TRUE = {"facecolor": "#c9d3dc", "edgecolor": "none"}
 _FOUND = {"facecolor": "none", "edgecolor": "#b42318", "linewidth": 2.0}
 
@@ -33,9 +33,7 @@ def finding_map(survey: Survey, finding: Finding | None, true_cells: Iterable[st
     scores = [finding.sensor_scores.get(s, np.nan) if finding else np.nan for s in survey.sensors]
     x_mm, y_mm = 1e3 * positions_m.T
     if np.isfinite(scores).all():
-        # A threshold is on the sensors' scale only if the score is the highest of theirs.
-        threshold = finding.threshold if finding and finding.score == max(scores) else None
-        top = max(*scores, _HEADROOM * (threshold or 0), 1e-9)
+        top = max(*scores, 1e-9) * (1 if finding and finding.damaged else _HEADROOM)
         scale = Normalize(min(0, *scores), top)
         dots = axes.scatter(x_mm, y_mm, 230, scores, cmap=_COLOURS, norm=scale, ec="k", zorder=4)
         figure.colorbar(dots, figure.add_axes((0.87, 0.2, 0.03, 0.65)), label="sensor score")
