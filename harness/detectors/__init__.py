@@ -11,7 +11,10 @@ from harness.detection import Detector
 from virtual_rig.errors import InputError
 
 BUILT_IN = {
-    "locator": ("locator.detector:Locator", "Cell and damage mode, by a model tuned to the baseline"),
+    "locator": (
+        "locator.detector:Locator",
+        "Cell and damage mode, by a model tuned to the baseline",
+    ),
     "rmse": ("rmse:RmseDetector", "Root-mean-square change of each sensor's FRF"),
     "mean-shift": ("mean_shift:MeanShiftDetector", "Mean change of each sensor's FRF"),
     "arma": ("arma:ArmaDetector", "t-test on ARMA models of the time records"),
