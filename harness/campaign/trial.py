@@ -89,7 +89,7 @@ class SimulatedTrials:
     layout: Layout
     draws_spectra: bool
     journal: Journal | None
-    keeps_samples: bool
+    keeps_samples: bool = True
     progress: Progress = no_progress
 
     def __call__(self, job: tuple[Trial, bool]) -> tuple[TrialResult, dict[str, bytes]]:
