@@ -194,7 +194,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["faults", "sound"])
     parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=3, help="the checks were tuned on 0 to 2")
+    parser.add_argument("--seed", type=int, default=4, help="the checks were tuned on 0 to 3")
     parser.add_argument("--jobs", type=int, default=1, help="for the fault study")
     parser.add_argument("--spectra", action="store_true")
     parser.add_argument("--protocol", choices=PROTOCOLS, default="blind")
