@@ -17,6 +17,7 @@ _COLOURS = "YlOrRd"
 _HEADROOM = 3
 """With no change found, the scale reaches this far past the scores, so the plate stays pale."""
 _TRUE = {"facecolor": "#c9d3dc", "edgecolor": "none"}
+_UNKNOWN = {"facecolor": "white", "edgecolor": "#8b96a0", "hatch": "////", "linewidth": 0}
 _FOUND = {"facecolor": "none", "edgecolor": "#b42318", "linewidth": 2.0}
 
 
@@ -52,12 +53,14 @@ def cell_map(
 ) -> Figure:
     """Colour each cell by a value from 0 to 1, such as a probability or a rate."""
     figure, axes = _plate(layout)
-    squares = PatchCollection(_squares(layout, values), cmap="Blues", norm=Normalize(0, 1.2))
+    squares = PatchCollection(_squares(layout, values), cmap="Blues", norm=Normalize(0, 1.6))
     squares.set_array(list(values.values()))
     axes.add_collection(squares)
     bar = figure.colorbar(squares, figure.add_axes((0.87, 0.2, 0.03, 0.65)), label=label)
     bar.ax.set_ylim(0, 1)
-    _add_key(figure, [_mark(axes, layout, true_cells, "truly damaged", _FOUND)])
+    unknown = [cell for cell in layout.cells if cell not in values]
+    marks = [(true_cells, "truly damaged", _FOUND), (unknown, "no value", _UNKNOWN)]
+    _add_key(figure, [_mark(axes, layout, *mark) for mark in marks])
     return figure
 
 
