@@ -60,7 +60,7 @@ def test_slight_damage_is_seen_beside_a_missing_assembly(locator, baseline, surv
 
     assert finding.severity == "moderate"
     assert {"FA5", "FA50"} <= set(finding.details["cell_set"])
-    assert finding.cells in (None, ("FA5", "FA50"))
+    assert "FA50" in finding.note
 
 
 def test_temperature_is_no_change_and_hides_none(locator, baseline, survey):

@@ -108,16 +108,19 @@ class Locator(Learner):
             model.predictor, found.evidence, calibration.temperatures, drawings.layout
         )
         details: dict[str, Any] = {**finding.details, **beliefs.details()}
-        damage = beliefs.likeliest
+        doubtful = [d for defect in found.doubtful.items() for d in model.predictor.damage(*defect)]
+        candidates = list(dict.fromkeys([*beliefs.cell_set, *(defect.cell for defect in doubtful)]))
+        details["cell_set"], damage = candidates, beliefs.likeliest
         finding = replace(finding, damaged=True, severity=severity_of(damage), details=details)
         if not beliefs.is_sure:
-            return replace(finding, note=f"the cell is uncertain: {', '.join(beliefs.cell_set)}")
+            return replace(finding, note=f"the cell is uncertain: {', '.join(candidates)}")
         cells = tuple(dict.fromkeys(defect.cell for defect in damage))
         return replace(
             finding,
             cells=cells,
             quarters=sorted({quarter_of(*drawings.layout.cells[cell]) for cell in cells}),
-            note=f"likeliest: {'; '.join(map(str, damage))}",
+            note=f"likeliest: {'; '.join(map(str, damage))}"
+            + "".join(f"; possibly also {defect}" for defect in doubtful),
         )
 
 

@@ -24,6 +24,8 @@ class Explanation:
     likelihood: Likelihood
     complete: bool
     """False if there may be more defects than the search can hold."""
+    doubtful: Defects
+    """Slight defects that may be no more than the error of a missing assembly's signature."""
 
 
 def explain(
@@ -33,6 +35,7 @@ def explain(
     defects = dict([_best(first)])
     price = (1 + FURTHER_DEFECT) * threshold
     seen: list[Defects] = []
+    doubtful: Defects = {}
     while True:
         seen.append(defects)
         prediction = predictor.predict(defects)
@@ -45,10 +48,14 @@ def explain(
             if grown not in seen:
                 defects = grown
                 continue
-        revised, tables = _reconsider(likelihood, predictor, defects, threshold, first.max())
+        revised, tables, doubts = _reconsider(
+            likelihood, predictor, defects, threshold, first.max()
+        )
+        doubtful |= doubts
         if revised in seen or len(seen) >= MOST_ROUNDS:
             full = 1 < predictor.most_defects == len(revised)
-            return Explanation(revised, tables, likelihood, complete=not (wants_more or full))
+            doubtful = {cell: kind for cell, kind in doubtful.items() if cell not in revised}
+            return Explanation(revised, tables, likelihood, not (wants_more or full), doubtful)
         defects = revised
 
 
@@ -62,9 +69,9 @@ def _reconsider(
     defects: Defects,
     threshold: float,
     strongest: float,
-) -> tuple[Defects, list[np.ndarray]]:
+) -> tuple[Defects, list[np.ndarray], Defects]:
     """Take each defect out in turn, and put the likeliest in its place if one is needed."""
-    tables = []
+    tables, doubtful = [], []
     for cell in list(defects):
         defects = {other: kind for other, kind in defects.items() if other != cell}
         evidence = likelihood.evidence(predictor.predict(defects))
@@ -74,7 +81,9 @@ def _reconsider(
         if not defects or evidence.max() > needed:
             defects |= dict([_best(evidence)])
             tables.append(evidence)
-    return defects, tables
+        elif evidence.max() > _needed(defects, threshold):
+            doubtful.append(_best(evidence))
+    return defects, tables, dict(doubtful)
 
 
 def _best(evidence: np.ndarray) -> tuple[int, int]:
