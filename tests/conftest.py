@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from textwrap import dedent
 from types import SimpleNamespace
@@ -28,6 +29,12 @@ def _private_cache(tmp_path_factory):
         shared_by_workers = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
         patch.setenv("CANISTER_HIL_CACHE", str(shared_by_workers / "cache"))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_is_heeded():
+    """A shell starts background jobs with Ctrl-C ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
