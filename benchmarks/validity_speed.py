@@ -13,7 +13,7 @@ from harness.bench.steps import Loading
 from harness.bench.virtual import build_rig, draw_survey, virtual_station
 from harness.setup import MeasurementSettings, Setup
 from harness.signal.excitation import steady_samples
-from harness.signal.frf import estimate_frf
+from harness.signal.frf import Spectra
 from harness.validity import check_pair, check_survey, examine
 from virtual_rig.canister.layout import Layout
 from virtual_rig.protocols import PROTOCOLS
@@ -28,6 +28,11 @@ def record(setup):
         station.settle()
         station.measure(setup.measurement, 0, lambda block: blocks.append(block.copy()), "")
     return np.hstack(blocks)
+
+
+def unchecked(values, rate_hz):
+    """On one thread, as the checks are; ``estimate_frf`` would use two."""
+    return Spectra(rate_hz).add(values[0], values[1:]).frf()
 
 
 def in_turn(*jobs):
@@ -58,9 +63,7 @@ def main():
     ):
         checked = partial(examine, [values], settings.rate_hz, setup.sensors, steady=steady)
         assert not checked().problems
-        plain_s, checked_s = in_turn(
-            partial(estimate_frf, values[0], values[1:], settings.rate_hz), checked
-        )
+        plain_s, checked_s = in_turn(partial(unchecked, values, settings.rate_hz), checked)
         added = (checked_s + per_record_s) / plain_s - 1
         print(
             f"{source}: FRF {1e3 * plain_s:.1f} ms, examine {1e3 * checked_s:.1f} ms; "

@@ -1,6 +1,7 @@
 """Frequency responses and coherence from a force and its responses, by Welch's averaging."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, get_args
 
 import numpy as np
@@ -21,6 +22,7 @@ MIN_WINDOW = 8
 # Segments are transformed in groups that fit the processor's cache. The groups are fixed, so the
 # sums do not depend on how a record is cut into blocks.
 _GROUP = 8
+_SAMPLES_WORTH_A_THREAD = 500_000
 
 
 def default_window(rate_hz: float, samples: int | None = None) -> int:
@@ -199,7 +201,16 @@ def estimate_frf(
     """
     force, responses = _as_block(force, responses)
     window = default_window(rate_hz, len(force)) if window is None else window
-    return Spectra(rate_hz, window, taper).add(force, responses).frf(estimator)
+
+    def estimate(sensors: np.ndarray) -> Frf:
+        return Spectra(rate_hz, window, taper).add(force, sensors).frf(estimator)
+
+    if len(responses) < 2 or responses.size < _SAMPLES_WORTH_A_THREAD:
+        return estimate(responses)
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(estimate, np.array_split(responses, 2))
+    coherence = None if first.coherence is None else np.vstack([first.coherence, second.coherence])
+    return Frf(first.frequency_hz, np.vstack([first.h, second.h]), coherence, first.averages)
 
 
 def random_error(coherence: ArrayLike, averages: float) -> np.ndarray:

@@ -157,3 +157,14 @@ def test_memory_does_not_grow_with_the_record():
 def test_wrong_arguments_are_explained(shape, keywords, message):
     with pytest.raises(InputError, match=message):
         estimate_frf(np.ones(100), np.ones(shape), **{"rate_hz": RATE_HZ, **keywords})
+
+
+@pytest.mark.parametrize("taper", ["hann", "boxcar"])
+def test_sharing_the_sensors_between_threads_changes_no_bit(taper):
+    force, *responses = np.random.default_rng(1).standard_normal((6, 120_000))
+
+    shared = estimate_frf(force, responses, RATE_HZ, taper=taper)
+
+    alone = Spectra(RATE_HZ, taper=taper).add(force, responses).frf()
+    np.testing.assert_array_equal(shared.h, alone.h)
+    np.testing.assert_array_equal(shared.coherence, alone.coherence)
