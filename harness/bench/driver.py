@@ -18,6 +18,7 @@ from harness.bench.wiring import INPUT_RANGE_V, STANDARD_GRAVITY, BenchFile
 from harness.measurement import Problem
 from harness.signal.excitation import Drive
 from harness.validity import why_at_rail
+from virtual_rig.activity import is_rig_active
 from virtual_rig.errors import RigError
 
 BLOCK_S = 0.15
@@ -37,6 +38,8 @@ class Daq:
 
     def __init__(self, bench: BenchFile, sensors: int, rate_hz: float) -> None:
         self.bench, self.rate_hz = bench, rate_hz
+        self.guards: list[Callable[[], None]] = []
+        """Further reasons to refuse the chassis. Each is called before every use, and may raise."""
         self.channels = tuple(bench.inputs(sensors))
         self._accelerometers = bench.accelerometers[:sensors]
         self._block = round(BLOCK_S * rate_hz)
@@ -48,8 +51,24 @@ class Daq:
         volts_per_unit += [a.mv_per_g / 1e3 / STANDARD_GRAVITY for a in self._accelerometers]
         self.full_scale = INPUT_RANGE_V / np.array(volts_per_unit)
 
+    def check_permitted(self) -> None:
+        """Keep a simulation from passing for hardware, and a rehearsal's limits off hardware."""
+        if is_rig_active() and not self.bench.simulated:
+            raise RigError(
+                "a virtual rig is active, so a physical bench would record a simulation as "
+                "measured; leave the virtual rig first"
+            )
+        if self.bench.simulated and not is_rig_active():
+            raise RigError(
+                f"the bench {self.bench.name!r} is simulated and its virtual rig is not active, "
+                "so it would drive real hardware; use it only while it is open"
+            )
+        for guard in self.guards:
+            guard()
+
     def connect(self) -> None:
         """Reserve the chassis and verify both tasks, without moving the shaker."""
+        self.check_permitted()
         with explained():
             chassis = Device(self.bench.chassis)
             if chassis.bus_type == ni.BusType.TCPIP:
@@ -62,11 +81,13 @@ class Daq:
                         raise RigError(f"{device.name} is simulated in NI MAX, so cannot measure")
 
     def silence(self) -> None:
+        self.check_permitted()
         with explained(), spoiled_by_transfer_errors():
             self._write_zeros()
 
     def listen(self, samples: int, sink: Sink) -> None:
         """Record with the shaker at rest."""
+        self.check_permitted()
         with explained(), spoiled_by_transfer_errors(), self._input_task() as inputs:
             inputs.start()
             for block in self._read(inputs, samples):
@@ -74,6 +95,7 @@ class Daq:
 
     def play(self, drive: Drive, sink: Sink) -> None:
         """Drive the shaker and record. The output ends at 0 V on every way out."""
+        self.check_permitted()
         with (
             deferred_stop() as stop_if_requested,
             explained(),

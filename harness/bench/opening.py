@@ -11,7 +11,6 @@ from harness.bench.steps import Operator
 from harness.bench.virtual import virtual_station
 from harness.bench.wiring import BenchFile
 from harness.setup import Setup
-from virtual_rig.activity import is_rig_active
 from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError, RigError
 from virtual_rig.streams import derive_seed
@@ -52,17 +51,8 @@ def connected(
             yield station
         return
     assert operator is not None
-    _refuse_simulation()
     if "PYTEST_XDIST_WORKER" in os.environ:
         raise RigError("a physical bench has one canister, so refuses parallel tests; drop -n")
     daq = Daq(bench, len(setup.sensors), setup.measurement.true_rate_hz)
     daq.connect()
-    yield Station(daq, operator, seed, guard=_refuse_simulation)
-
-
-def _refuse_simulation() -> None:
-    if is_rig_active():
-        raise RigError(
-            "a virtual rig is active, so a physical bench would record a simulation as measured; "
-            "leave the virtual rig first"
-        )
+    yield Station(daq, operator, seed)

@@ -1,6 +1,6 @@
 """A driver and an operator at one canister. Nothing here knows whether they are simulated."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -31,8 +31,6 @@ class Station:
     operator: Operator
     seed: int
     monitor: Monitor | None = None
-    guard: Callable[[], None] = lambda: None
-    """Called before each measurement, to refuse it by raising."""
     _survey: int = field(default=0, init=False)
 
     @contextmanager
@@ -41,7 +39,6 @@ class Station:
         self.operator.do(Amplifier(on=False))
         yield
         # A killed run may have left a voltage standing, and a module's first output glitches.
-        self.guard()
         self.daq.silence()
         self.operator.do(Amplifier(on=True))
 
@@ -55,7 +52,7 @@ class Station:
         self.listen(self.daq.bench.settle_s, lambda block: None, _SETTLING)
 
     def listen(self, duration_s: float, sink: Sink, number: int) -> None:
-        self._stand_by(number)
+        self.operator.do(StandBy(number))
         self.daq.listen(round(duration_s * self.daq.rate_hz), sink)
 
     def pretest(self, settings: MeasurementSettings) -> None:
@@ -99,7 +96,7 @@ class Station:
     def _play(self, settings: MeasurementSettings, sink: Sink, number: int, label: str) -> None:
         if settings.true_rate_hz != self.daq.rate_hz:
             raise RigError("a station measures at one sample rate")
-        self._stand_by(number)
+        self.operator.do(StandBy(number))
         if self.monitor:
             sink = watched(sink, self.monitor, label, self.daq, settings)
         self.daq.play(self._drive(settings, number), sink)
@@ -107,10 +104,6 @@ class Station:
     def _drive(self, settings: MeasurementSettings, number: int) -> Drive:
         rms_v = settings.level * self.daq.bench.shaker.drive_rms_v
         return Drive(settings, rms_v, stream(self.seed, "drive", self._survey, number))
-
-    def _stand_by(self, number: int) -> None:
-        self.guard()
-        self.operator.do(StandBy(number))
 
 
 def _unseen_force(samples: np.ndarray, drive: Drive) -> Problem | None:

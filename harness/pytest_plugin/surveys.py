@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ class Bench:
         damage = load_drawings(setup.model).check(damage)
         if not self.simulated and (faults or any(d.mode == "fractured_rods" for d in damage)):
             pytest.skip("faults and fractured rods can only be simulated")
-        self.station.guard()
+        self.station.daq.check_permitted()
         self._taken += 1
         number = derive_seed(self.station.seed, "survey", self._taken)
         loading = Loading(damage, number, setup.temperature_c, faults)
@@ -106,7 +107,8 @@ def open_bench(
         except CanisterHilError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if file and not file.simulated:
-            _guard_against_examples(station, item)
+            # A plain test may start a property or a state machine after the bench is open.
+            station.daq.guards.append(partial(refuse_generated_examples, item))
         folder.mkdir()
         yield Bench(station, scenario, Journal(folder, durable=False))
 
@@ -132,14 +134,3 @@ def _check_may_open(
     check_suits(scenario, file)
     if expired := file.calibration_problems(date.today(), len(scenario.cases[0].setup.sensors)):
         raise RigError("; ".join(map(str, expired)))
-
-
-def _guard_against_examples(station: Station, item: pytest.Item) -> None:
-    """A plain test may start a property or a state machine after the bench is open."""
-    own_guard = station.guard
-
-    def guard() -> None:
-        own_guard()
-        refuse_generated_examples(item)
-
-    station.guard = guard

@@ -169,3 +169,26 @@ def test_a_busy_or_unknown_chassis_is_explained(rig, write_bench):
         daq.connect()
     with pytest.raises(RigError, match="no such device"):
         Daq(load_bench(write_bench(chassis="cDAQ9")), 2, 5120).connect()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda daq: daq.connect(),
+        lambda daq: daq.silence(),
+        lambda daq: daq.listen(100, print),
+        lambda daq: daq.play(drive(), print),
+    ],
+    ids=["connect", "silence", "listen", "play"],
+)
+def test_the_driver_never_crosses_between_simulation_and_hardware(write_bench, monkeypatch, use):
+    with VirtualRig(protocol="ideal", sensors=["FA5", "FA31"]) as rig:
+        outlived = station_on(rig, write_bench()).daq
+        with pytest.raises(RigError, match="a virtual rig is active"):
+            use(Daq(load_bench(write_bench(simulated=False)), 2, 5120))
+    monkeypatch.setattr(
+        "nidaqmx._library_interpreter.LibraryInterpreter", lambda: pytest.fail("reached NI-DAQmx")
+    )
+
+    with pytest.raises(RigError, match="its virtual rig is not active"):
+        use(outlived)

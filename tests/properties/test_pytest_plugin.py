@@ -104,7 +104,7 @@ class StandIn:
 
 @pytest.fixture
 def hardware(monkeypatch):
-    monkeypatch.setattr("harness.bench.opening.is_rig_active", lambda: False)
+    monkeypatch.setattr("harness.bench.driver.is_rig_active", lambda: False)
     monkeypatch.setattr("nidaqmx.system.Device.is_simulated", False)
     with VirtualRig(protocol="ideal", sensors=["FA5", "FA31"]) as rig:
         yield StandIn(rig)
