@@ -57,8 +57,7 @@ def run(
     steps in place of a person at the terminal.
     """
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
-    if bench is not None and not isinstance(bench, BenchFile):
-        bench = None if bench == "virtual" else load_bench(bench)
+    bench = None if bench is None or bench == "virtual" else load_bench(bench)
     seed = scenario.settings.seed if seed is None else seed
     choices = choose(detector, scenario.detectors)
     workers = Workers(_default_jobs(scenario, choices) if jobs is None else jobs, scheduler)

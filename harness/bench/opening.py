@@ -9,7 +9,7 @@ from harness.bench.person import Person
 from harness.bench.station import Station
 from harness.bench.steps import Operator
 from harness.bench.virtual import virtual_station
-from harness.bench.wiring import BenchFile
+from harness.bench.wiring import BenchFile, load_bench
 from harness.setup import Setup
 from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError, RigError
@@ -37,6 +37,7 @@ def open_station(
 def connected(
     bench: BenchFile, setup: Setup, seed: int, operator: Operator | None
 ) -> Iterator[Station]:
+    bench = load_bench(bench)
     if len(setup.sensors) > len(bench.accelerometers):
         raise InputError(
             f"{len(setup.sensors)} sensors are asked for, and the bench {bench.name!r} "

@@ -75,7 +75,7 @@ class Person:
         while True:
             self._say(f"{question} [yes/no]")
             try:
-                answer = sys.stdin.readline()
+                answer = sys.stdin.readline() if sys.stdin else ""
             except OSError:  # A test runner has captured the input.
                 answer = ""
             if not answer:

@@ -10,6 +10,7 @@ from harness.bench.wiring import BenchFile
 from harness.scenario import Scenario
 from harness.setup import PRETEST_S
 from virtual_rig.canister.damage import Damage
+from virtual_rig.errors import InputError
 from virtual_rig.yaml_file import Place
 
 _PLACE_TOLERANCE_M = 0.005
@@ -80,7 +81,12 @@ def _sensor_objections(scenario: Scenario, bench: BenchFile) -> Iterator[tuple[P
     for name, wanted, sensor in zip(
         setup.sensors, setup.positions_m, bench.accelerometers, strict=False
     ):
-        if sensor.place is not None:
+        if sensor.place is None:
+            continue
+        try:
             (mounted,) = scenario.layout.positions_m([sensor.place])
+        except InputError as error:
+            yield ("sensors",), f"the bench file puts {name} nowhere: {error}"
+        else:
             if math.dist(wanted, mounted) > _PLACE_TOLERANCE_M:
                 yield ("sensors",), f"{name} is mounted elsewhere; move it, or correct either file"

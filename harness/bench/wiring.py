@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import yaml
 from pydantic import Field, PrivateAttr, model_validator
 
 from harness.measurement import FORCE_CHANNEL, Problem, sensor_names
@@ -107,7 +108,11 @@ class BenchFile(Settings):
 
     @property
     def text(self) -> str:
-        return self._source.text if self._source else self.model_dump_json(indent=2)
+        """The file as it was typed, unless the bench has been made or changed in Python."""
+        if self._source and vars(self._source.validate(BenchFile)) == vars(self):
+            return self._source.text
+        content = self.model_dump(mode="json", exclude_defaults=True, warnings=False)
+        return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
 
     def physical_name(self, channel: str) -> str:
         return self.chassis + channel if re.match(r"mod\d", channel, re.IGNORECASE) else channel
@@ -134,8 +139,10 @@ def built_in_benches() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_bench(source: str | PathLike[str]) -> BenchFile:
-    """Load a bench file, or a built-in one by its name."""
+def load_bench(source: BenchFile | str | PathLike[str]) -> BenchFile:
+    """Load a bench file or a built-in one by its name, or give an object a file's checks."""
+    if isinstance(source, BenchFile):
+        return read_bench(YamlFile.parse(source.text, name=f"the bench {source.name!r}"))
     path = Path(source)
     if not path.is_file():
         path = built_in_benches().get(str(source).lower(), path)

@@ -9,6 +9,7 @@ from harness.bench import load_bench
 from harness.bench.opening import open_station
 from harness.bench.rig_checks import run_rig_check
 from harness.bench.steps import Amplifier, Loading, MountMass, Tap
+from harness.bench.wiring import Limits
 from harness.campaign import stored_baseline
 from harness.record import Record
 from harness.record.entries import now
@@ -50,15 +51,16 @@ def test_a_rehearsal_prompts_for_each_step_and_says_that_it_is_simulated(
         assert "share one baseline" in record.result.basis.notes[0]
 
 
-@pytest.mark.parametrize("answers", ["", "yes\nyes\nno\n"])
+@pytest.mark.parametrize("answers", [None, "", "yes\nyes\nno\n"])
 def test_nothing_is_measured_without_the_operators_yes(
     cli, short_scenario, tmp_path, monkeypatch, answers
 ):
-    monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+    monkeypatch.setattr("sys.stdin", None if answers is None else io.StringIO(answers))
 
     answer = cli("run", short_scenario(), "--bench", "rehearsal", "--out", tmp_path / "out")
 
     assert answer.status == 3
+    assert answer.err.splitlines()[-1].startswith("error: ")
     assert not any(path.stat().st_size for path in (tmp_path / "out").rglob("*.f32"))
 
 
@@ -277,3 +279,42 @@ def test_check_counts_the_time_and_the_assemblies_to_move(cli, short_scenario, w
     understood = json.loads(answer.out)
     assert understood["measuring_time_s"] == 3 * (10 + 2 + 2 * 3)
     assert understood["assemblies_to_move"] == 1 + 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"limits": Limits(drive_v=4, force_n=1e6, acceleration_g=1)}, "could never be reached"),
+        ({"limits": None}, "limits is empty"),
+        ({"simulated": False}, "for a bench with simulated: true"),
+    ],
+)
+def test_a_bench_made_in_python_is_checked_as_a_file_is(
+    short_scenario, write_bench, tmp_path, changes, cause
+):
+    bench = load_bench(write_bench()).model_copy(update=changes)
+    setup = load_scenario(short_scenario()).cases[0].setup
+
+    with pytest.raises(InputError, match=cause):
+        run(short_scenario(), bench=bench, out=tmp_path / "out")
+    with pytest.raises(InputError, match=cause), open_station(bench, setup, seed=0):
+        pass
+
+
+def test_the_record_has_the_limits_that_were_used(short_scenario, write_bench, tmp_path):
+    limits = Limits(drive_v=4, force_n=777, acceleration_g=4)
+    bench = load_bench(write_bench()).model_copy(update={"limits": limits})
+
+    run(short_scenario(cases=[{"name": "healthy"}]), bench=bench, out=tmp_path)
+
+    with Record(tmp_path / "run.h5") as record:
+        assert "force_n: 777" in record.header.bench
+
+
+def test_a_wrong_place_in_the_bench_file_is_blamed_on_that_file(cli, short_scenario, write_bench):
+    sensors = [{"channel": f"Mod1/ai{n}", "mv_per_g": 1000, "cell": "FA99"} for n in (1, 2, 3)]
+
+    answer = cli("check", short_scenario(), "--bench", write_bench(accelerometers=sensors))
+
+    assert answer.status == 2
+    assert "the bench file puts S1 nowhere: this basket has no cell 'FA99'" in answer.err
