@@ -3,14 +3,13 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from virtual_rig.errors import InputError
 
 if TYPE_CHECKING:
-    from virtual_rig.canister.damage import Damage
     from virtual_rig.rig import VirtualRig
 
 Repeated = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
@@ -54,6 +53,7 @@ class RigOptions:
     clock: Literal["wall", "fast"] = "wall"
 
     def build(self) -> "VirtualRig":
+        from virtual_rig.canister.damage import parse_damage
         from virtual_rig.instruments.specs import Specs
         from virtual_rig.rig import VirtualRig
 
@@ -70,19 +70,9 @@ class RigOptions:
             # A script cannot read the calibration sheet, so its sensors are the nominal ones.
             specs=Specs(force_tolerance=0, accelerometer_tolerance=0),
         )
-        rig.load([_damage(text) for listed in self.damage for text in listed.split(",")])
+        rig.load([parse_damage(text) for listed in self.damage for text in listed.split(",")])
         rig.inject([_fault(text) for text in self.fault])
         return rig
-
-
-def _damage(text: str) -> "Damage":
-    from virtual_rig.canister.damage import Damage
-
-    parts = re.fullmatch(r"([^:]+)(?::([^:]+)(?::\s*(\d{1,6})\s*)?)?", text)
-    if not parts:
-        raise InputError(f"--damage is {text!r}; give CELL[:MODE[:RODS]], as in FA5:missing_rods:2")
-    mode: Any = re.sub(r"[\s-]+", "_", (parts[2] or "missing_assembly").strip().lower())
-    return Damage(parts[1], mode, int(parts[3] or 1))
 
 
 def _fault(text: str) -> dict[str, object]:

@@ -108,7 +108,7 @@ def test_damage_and_faults_change_what_a_script_reads(cli, script):
     ("options", "message"),
     [
         (["--damage", "FA99"], "no cell 'FA99'"),
-        (["--damage", "FA5:missing_rods:x"], "CELL[:MODE[:RODS]]"),
+        (["--damage", "FA5:missing_rods:x"], "write it as FA14 or FA14:missing_rods:3"),
         (["--fault", "gain:S1,2"], "KEY=VALUE"),
         (["--fault", "melted"], "unplugged"),
         (["--alias", "Dev 1/x"], "cannot be an alias"),
