@@ -17,6 +17,8 @@ RINGING_S = 1.6
 _STOPBAND = 0.55
 _FILTER_HALF_WIDTH, _FILTER_BETA = 33, 10.2
 _INTERPOLATOR_HALF_WIDTH, _INTERPOLATOR_BETA, _INTERPOLATOR_DEGREE = 16, 8.0, 5
+# Small products stay in the cache, and BLAS does not wake threads that would compete with the rig's.
+_BATCH = 1024
 
 
 def tap_count(rate_hz: float) -> int:
@@ -72,7 +74,10 @@ def resample(
     whole = np.floor(position)
     half, first, last = reach(step), int(whole[0]), int(whole[-1])
     windows = sliding_window_view(read(first - half + 1, last + half + 1), 2 * half)
-    terms = _interpolator(half, *_kernel_shape(step)) @ windows[whole.astype(np.intp) - first].T
+    kernel, rows = _interpolator(half, *_kernel_shape(step)), whole.astype(np.intp) - first
+    terms = np.hstack(
+        [kernel @ windows[rows[at : at + _BATCH]].T for at in range(0, len(rows), _BATCH)]
+    )
     fraction = (position - whole - 0.5).astype(np.float32)
     return np.polynomial.polynomial.polyval(fraction, terms, tensor=False)
 
