@@ -50,11 +50,11 @@ def arma_speed():
 
 def classifier_speed():
     setup = load_scenario("published-ch6").cases[0].setup
-    cases, start = training_cases(setup, 0), time.process_time()
+    cases, start = training_cases(setup, 0), time.perf_counter()
     cases += cases[10:]
     parts = plate_samples(setup, cases, PUBLISHED_BAND_HZ, noisy=True, paired=True, seed=0)
     samples = Samples.join(list(parts))
-    print(f"{len(samples):,} noisy samples: {time.process_time() - start:.1f} s")
+    print(f"{len(samples):,} noisy samples: {time.perf_counter() - start:.1f} s")
     examples = TrainingExamples(setup, 24)[:]
     baseline, inspection, _ = examples[3]
     # Time does not depend on how well the networks have learned. XGBoost keeps all 800 rounds.

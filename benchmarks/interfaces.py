@@ -47,7 +47,9 @@ def campaign(detector: str, trials: int) -> list[str]:
     def write(each: int) -> str:
         cases = [{"name": "healthy"}, {"name": "missing", "damage": MISSING}]
         cases = [case | {"trials": each} for case in cases]
-        return scenario(fidelity="spectra", detectors=[detector], cases=cases)
+        # With a requirement, one invalid trial in thousands does not make the run invalid.
+        require = {"false_calls": 0.05}
+        return scenario(fidelity="spectra", detectors=[detector], cases=cases, require=require)
 
     run(load_scenario(write(1)))
     return running(write(trials // 2))
@@ -78,7 +80,7 @@ def time_records(duration_s: int, verb: str) -> list[str]:
         return convert
     subprocess.run(convert, check=True, capture_output=True)
     files = ["--baseline", "baseline.tdms", "--inspection", "made/run.h5"]
-    return [*COMMAND, "analyze", *files, "--detector", "rmse"]
+    return [*COMMAND, "analyze", *files, "--detector", "rmse", "--threshold", "3"]
 
 
 def streaming(minutes: int, over_grpc: bool) -> list[str]:
@@ -149,7 +151,7 @@ def measure(command: list[str]) -> str:
     seconds, printed = time.perf_counter() - start, Path("log").read_text()
     # Status 1 is a verdict, unless Python crashed.
     if process.wait() not in (0, 1) or "Traceback" in printed or " failed" in printed:
-        raise SystemExit(f"{command} failed:\n{printed}")
+        raise SystemExit(f"{command} failed:\n{printed[-3000:]}")
     return f"{seconds:.2f} s, {peak / 1e6:.0f} MB"
 
 

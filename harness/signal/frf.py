@@ -209,7 +209,8 @@ def estimate_frf(
         return estimate(responses)
     with ThreadPoolExecutor(2) as threads:
         first, second = threads.map(estimate, np.array_split(responses, 2))
-    coherence = None if first.coherence is None else np.vstack([first.coherence, second.coherence])
+    coherences = [half.coherence for half in (first, second) if half.coherence is not None]
+    coherence = np.vstack(coherences) if coherences else None
     return Frf(first.frequency_hz, np.vstack([first.h, second.h]), coherence, first.averages)
 
 

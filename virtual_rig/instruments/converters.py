@@ -17,7 +17,7 @@ RINGING_S = 1.6
 _STOPBAND = 0.55
 _FILTER_HALF_WIDTH, _FILTER_BETA = 33, 10.2
 _INTERPOLATOR_HALF_WIDTH, _INTERPOLATOR_BETA, _INTERPOLATOR_DEGREE = 16, 8.0, 5
-# Small products stay in the cache, and BLAS does not wake threads that would compete with the rig's.
+# Small products stay in the cache, and wake no BLAS threads to compete with the rig's.
 _BATCH = 1024
 
 
