@@ -17,7 +17,7 @@ from harness.training.choices import Choice
 from harness.training.preparation import describe_simulation, fit_own, prepare
 from harness.training.stored import is_trained_detector, read_card
 from harness.training.thresholds import Unprepared, lacks_threshold, with_threshold
-from harness.workers import Workers
+from harness.workers import Workers, local_cores
 from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
@@ -80,14 +80,15 @@ class FileDetectors:
             elif choice.entry.trained:
                 self._check_trained(choice, detector, baseline, inspection_repeats)
                 detectors[choice.label] = detector
-            elif setup or needs_damage_to_learn(detector):
+            elif needs_damage_to_learn(detector) or (setup and not _is_ready(detector)):
                 simulated.append(choice)
             else:
                 detectors[choice.label] = self.on_baseline(detector, baseline, inspection_repeats)
         if simulated:
             setup = setup or _setup_like(baseline, inspection_repeats, simulated[0].label)
             setup = replace(setup, model=self.model or setup.model)
-            detectors |= prepare(simulated, setup, Workers(), self.progress)
+            jobs = local_cores() if all(choice.own is None for choice in simulated) else 1
+            detectors |= prepare(simulated, setup, Workers(jobs), self.progress)
             self._note(
                 f"Prepared for 1 % false calls on {describe_simulation(setup)}: "
                 f"{', '.join(choice.label for choice in simulated)}."
@@ -183,6 +184,10 @@ def _learns(detector: Detector) -> bool:
     if isinstance(detector, Learner) and detector.state:
         return False
     return hasattr(detector, "fit_baseline") or hasattr(detector, "fit")
+
+
+def _is_ready(detector: Detector) -> bool:
+    return not (_learns(detector) or lacks_threshold(detector))
 
 
 def _fitted(untrained: Detector, inspection_repeats: int, healthy: Survey) -> Detector:
