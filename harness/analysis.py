@@ -14,6 +14,7 @@ from harness.campaign.summary import blind_spots
 from harness.detectors import FILE_DEFAULTS
 from harness.detectors.novelty import ENOUGH_REPEATS
 from harness.ingest import Group, Paths, ReadOptions, read_comparison
+from harness.ingest.strays import unlike_repeats
 from harness.record.entries import Header
 from harness.record.folder import OutputFolder
 from harness.report.exhibit import MAX_EXHIBITS, Exhibit
@@ -82,6 +83,9 @@ def analyze(
             preparer.prepare(checked.survey, len(after.repeats), None if band else before.setup)
         problems, findings = compare(preparer.detectors, checked, _check(after, band_hz, checked))
         outcome, reason = judge_trial(None, problems, findings)
+        if outcome == "pass" and (problems := unlike_repeats(before, after, band_hz)):
+            findings = {}
+            outcome, reason = judge_trial(None, problems, findings)
         trials.append(
             TrialResult(
                 number=number,
@@ -96,6 +100,10 @@ def analyze(
     counts = Counter(_VERDICTS[trial.outcome] for trial in trials)
     compared = f"Compared from {band_hz[0]:g} to {band_hz[1]:g} Hz."
     notes = [*comparison.notes, compared, *preparer.notes]
+    if any(after.name == "inspection" and len(after.repeats) > 1 for _, after in comparison.pairs):
+        notes.append(
+            "The inspection's files were averaged as repeats of one canister; --each judges each."
+        )
     if any(group.simulated for pair in comparison.pairs for group in pair):
         notes.insert(0, "These files come from the virtual rig: they are SIMULATED.")
     result = Result(

@@ -141,6 +141,9 @@ class Classifier(Learner, ABC):
                 f"sample in its training exceeded {largest_db:.2g} dB"
             )
             return replace(finding, note=note)
+        if scored.score > self.state.get("doubt_above", np.inf):
+            note = "its score is under the threshold, but like those of damaged files in training"
+            return replace(finding, note=note)
         return replace(finding, damaged=False, severity="none")
 
     def _located(self, finding: Finding, probability: np.ndarray, survey: Survey) -> Finding:

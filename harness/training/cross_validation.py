@@ -58,6 +58,10 @@ class CrossValidation:
             healthy = {s.row.canister for s in self.surveys if s.row.severity == "none"}
             margin = small_sample_margin(scores["none"], len(healthy))
             detector.threshold = tail_threshold(scores["none"]) + margin
+        if damaged := [score for name in SEVERITIES[1:] for score in scores.get(name, ())]:
+            # Where a fifth of healthy scores overlap damage's, those are given up to no answer.
+            doubt = max(np.quantile(scores["none"], 0.8), np.quantile(damaged, 0.05))
+            detector.state["doubt_above"] = np.array(doubt)
         return {
             severity: [int(np.sum(np.array(scores[severity]) > detector.limit)), len(found)]
             for severity in SEVERITIES

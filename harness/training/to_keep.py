@@ -152,7 +152,7 @@ class Request:
         ]
         notes += [
             f"At its threshold it MISSED {total - count} of {total} held-out inspections with "
-            f"{severity} damage."
+            f"{severity} damage. Scores like theirs get no answer, unless healthy ones are alike."
             for severity, (count, total) in facts["held_out_called_damaged"].items()
             if severity != "none" and count < _FOUND_ENOUGH * total
         ]
