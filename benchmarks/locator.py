@@ -74,7 +74,7 @@ def table(*folders):
     for folder in folders:
         for trial in json.loads((Path(folder) / "result.json").read_text("utf-8"))["trials"]:
             rows["two to four missing" if trial["case"] in SEVERAL else trial["case"]].append(trial)
-    print("| Case | Trials | Found | Exact cells | Wrong cell | In the set | Mode | rmse found |")
+    print("| Case | Trials | Found | Exact cells | Wrong cell | In the set | Mode |")
     claims = []
     for case, trials in rows.items():
         found = [trial["findings"].get("locator", {}) for trial in trials]
@@ -89,9 +89,6 @@ def table(*folders):
             sum(not set(f["cells"] or ()) <= truth for f, truth in pairs),
             rate([truth <= set(details["cell_set"]) for details, truth in placed]),
             rate([_likeliest_mode(details) == mode for details, _ in placed]),
-            rate(
-                [bool(t["findings"]["rmse"]["damaged"]) for t in trials if "rmse" in t["findings"]]
-            ),
         ]
         print(f"| {case} | {len(trials)} | {' | '.join(map(str, columns))} |")
         unanswered = sum(f.get("damaged") is None for f in found)
@@ -102,6 +99,21 @@ def table(*folders):
     for low, high in ((0.01, 0.1), (0.1, 0.4), (0.4, 0.7), (0.7, 0.9), (0.9, 0.99), (0.99, 1)):
         if (held := (low <= stated) & (stated < high)).any():
             print(f"stated {stated[held].mean():.3f}, true {true[held].mean():.3f} of {held.sum()}")
+    found_by_each(rows)
+
+
+def found_by_each(rows):
+    """An invalid or unanswered trial counts as not found."""
+    print(f"| Detector | {' | '.join(rows)} |")
+    for label in dict.fromkeys(label for t in rows["healthy"] for label in t["findings"]):
+        columns = [
+            rate(
+                [bool(trial["findings"].get(label, {}).get("damaged")) for trial in trials],
+                upper_bound if case == "healthy" else lower_bound,
+            )
+            for case, trials in rows.items()
+        ]
+        print(f"| `{label}` | {' | '.join(columns)} |")
 
 
 def _likeliest_mode(details):
