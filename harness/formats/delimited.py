@@ -14,11 +14,13 @@ from harness.formats.labels import Label, name_key, parse_label
 from harness.formats.recording import Channel, Hints, Recording, listed, slices
 from harness.formats.table import Column, recording_from, unheaded
 from harness.formats.text import encoding_of, parse_number
-from harness.formats.units import is_unit, si_factor
+from harness.formats.units import quantity_of, si_factor
 from virtual_rig.errors import InputError
 
 _SETTING = re.compile(
-    r"([^\W\d][\w ]*?(?:[\[(][\w/]+[\])])?)[\s:=,;\"]+(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) *([\w/]*)",
+    r"([^\W\d][\w ]*?(?:[\[(][\w/]+[\])])?)[\s:=,;\"]+"
+    r"(\d{1,3}(?:[ '\xa0\u202f]\d{3})+\b|\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
+    r"(?=[\s,;\"]*([\w/]*)) *[\w/]*",
     re.I,
 )
 _COUNT_NAME = re.compile(r"(n|num|no|numberof|total)?(samples|points|rows|lines)|samplecount")
@@ -136,11 +138,12 @@ def _read_titles(dialect: Dialect, rows: int, notes: list[str]) -> list[rates.Ra
     stated: list[rates.Rate | None] = []
     for line in dialect.titles:
         for heading, printed, suffix in _SETTING.findall(line[:500]):
-            if is_unit(suffix := suffix.lower().replace("s/s", "hz")) and suffix:
+            suffix = "kHz" if suffix == "k" else suffix
+            if quantity_of(suffix) in ("time", "frequency") and not parse_label(heading).unit:
                 heading += f" [{suffix}]"
             label = parse_label(heading)
             is_grouped = re.fullmatch(r"[1-9]\d{0,2},\d{3}", printed) and si_factor(label.unit) == 1
-            printed = printed.replace(",", "" if is_grouped else ".")
+            printed = re.sub(r"[\s']", "", printed).replace(",", "" if is_grouped else ".")
             value = float(printed)
             stated.append(rates.from_setting(heading, value, rates.rounding_error(printed)))
             if _COUNT_NAME.fullmatch(name_key(label.name)) and value != rows:

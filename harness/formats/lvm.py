@@ -94,6 +94,7 @@ def _recording(run: list[Segment], is_precise: bool, hints: Hints) -> Recording:
     data = np.concatenate([_padded(segment["data"], len(names)) for segment in run])
     is_spectrum = header.get("X_Dimension", [""])[0].lower() == "frequency"
     places = [place for place, name in enumerate(names) if name not in ("X_Value", "Comment")]
+    x_unit = _stated(header, "X_Unit_Label", 0, "") or ("Hz" if is_spectrum else "s")
     columns, notes = [], []
     for index, place in enumerate(places):
         values, step = data[:, place], _stated(header, "Delta_X", index, np.nan)
@@ -106,15 +107,15 @@ def _recording(run: list[Segment], is_precise: bool, hints: Hints) -> Recording:
             cut = ": the file is cut short" * (count > len(values))
             notes.append(f"the header says {count:.0f} samples, but {len(values)} are there{cut}")
         column = Column.headed(names[place], values, _stated(header, "Y_Unit_Label", index, ""))
-        error_s = 5e-7 * step if is_precise else 5e-7  # LabVIEW writes six decimals.
-        rate = rates.from_interval(step, "the header's Delta_X", error_s)
+        error = 5e-7 * step if is_precise else 5e-7  # LabVIEW writes six decimals.
+        rate = rates.from_interval(step, "the header's Delta_X", error, x_unit)
         columns.append(replace(column, rate=None if is_spectrum else rate))
     axis = data[:, 0]
     if names[0] != "X_Value" or np.isnan(axis).all():
         step, start = _stated(header, "Delta_X", 0, np.nan), _stated(header, "X0", 0, 0.0)
         axis = start + step * np.arange(len(data) * is_spectrum)
     if len(axis):
-        columns.insert(0, Column("frequency", axis) if is_spectrum else Column("time", axis, "s"))
+        columns.insert(0, Column("frequency" if is_spectrum else "time", axis, x_unit))
     recording = recording_from(columns, hints)
     recording.notes += dict.fromkeys(notes)
     return recording

@@ -10,7 +10,10 @@ import numpy as np
 
 from harness.formats.labels import name_key, parse_label
 from harness.formats.recording import Values, slices
-from harness.formats.units import si_factor
+from harness.formats.units import quantity_of, si_factor
+
+LIKELY_HZ = (99, 1e7)
+"""A rate outside these has probably lost its unit, or some of its digits."""
 
 _AGREEMENT = 2e-4
 _WORST_TOLERANCE = 2e-3
@@ -33,23 +36,28 @@ class Rate(NamedTuple):
     tolerance: float = 1e-7
 
 
-def from_interval(interval_s: float, source: str, error_s: float = 0.0) -> Rate | None:
-    """An interval of 1 is what programs write when they were not told."""
-    if not 0 < interval_s < math.inf or interval_s == 1:
+def from_interval(interval: float, source: str, error: float = 0.0, unit: str = "") -> Rate | None:
+    """An interval of 1 s is what programs write when they were not told."""
+    if quantity_of(unit) not in ("", "time"):
+        return Rate(math.nan, f"{source} is in {unit!r}, an unknown unit of time")
+    if not 0 < (interval_s := interval * si_factor(unit)) < math.inf or interval_s == 1:
         return None
-    return Rate(1 / interval_s, source, max(error_s / interval_s, 1e-7))
+    return Rate(1 / interval_s, source, max(error / interval, 1e-7))
 
 
 def from_setting(heading: str, value: float, error: float = 0.0) -> Rate | None:
     """Return the rate that a setting such as ``Sample rate (kHz)`` or ``dt`` gives, if any."""
     label = parse_label(re.sub(r"(?<=[a-z])Hz$", " Hz", heading))
-    name, factor = name_key(label.name), si_factor(label.unit)
-    source = f"the header's {label.name}"
+    name, source, rate = name_key(label.name), f"the header's {label.name}", None
     if _RATE_NAME.fullmatch(name) and 0 < value < math.inf:
-        return Rate(value * factor, source)
-    if _INTERVAL_NAME.fullmatch(name) or (name == "ts" and value < 1):
-        return from_interval(value * factor, source, error * factor)
-    return None
+        if quantity_of(label.unit) not in ("", "frequency"):
+            return Rate(math.nan, f"{source} is in {label.unit!r}, an unknown unit of frequency")
+        rate = Rate(value * si_factor(label.unit), source)
+    elif _INTERVAL_NAME.fullmatch(name) or (name == "ts" and value < 1):
+        rate = from_interval(value, source, error, label.unit)
+    if rate and rate.hz < LIKELY_HZ[0]:
+        return Rate(math.nan, f"{source} gives only {rate.hz:g} Hz, so may be in another unit")
+    return rate
 
 
 def from_settings(settings: Mapping[str, object]) -> Rate | None:
@@ -71,7 +79,7 @@ def rounding_error(printed: str) -> float:
     return 10.0 ** int(exponent) / 2 if is_rounded else 0.0
 
 
-def from_times(times: Values, unit_s: float = 1.0) -> Rate | None:
+def from_times(times: Values, unit: str = "") -> Rate | None:
     """Return the rate of a time column, allowing for the digits that it was saved with."""
     count = len(times)
     if count < 2:
@@ -89,7 +97,7 @@ def from_times(times: Values, unit_s: float = 1.0) -> Rate | None:
             worst, worst_row = float(stray[row]), part.start + row
     if not worst <= max(0.3 * step, _resolution(last, step)):
         return Rate(math.nan, f"the time column has a gap or jump near sample {worst_row + 1}")
-    return from_interval(step * unit_s, "the time column", 2 * worst * unit_s / (count - 1))
+    return from_interval(step, "the time column", 2 * worst / (count - 1), unit)
 
 
 def _resolution(times: np.ndarray, step: float) -> float:

@@ -10,12 +10,11 @@ from harness.formats import rates
 from harness.formats.frf_table import frfs_from
 from harness.formats.labels import name_key, names_frequency, names_time, parse_label
 from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording, Values, listed
-from harness.formats.units import is_stated, parse_unit, quantity_of, si_factor
+from harness.formats.units import is_stated, parse_unit
 from virtual_rig.errors import InputError
 
 _INDEX = re.compile(r"|#|n|i|id|no\.?|nr\.?|idx|index|row|line|sample(no|number|index)?|unnamed:0")
 _LONGEST_TIME_STEP = 0.02
-_SLOWEST_LIKELY_HZ = 99
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +140,10 @@ def _signals_from(
 
 
 def _rate_of(axis: Column) -> rates.Rate | None:
-    if quantity_of(axis.unit) not in ("", "time"):
-        return rates.Rate(np.nan, f"the time column is in {axis.unit!r}, an unknown unit of time")
-    rate = rates.from_times(axis.values, si_factor(axis.unit))
-    if rate and not axis.unit and rate.hz < _SLOWEST_LIKELY_HZ:
-        return rates.Rate(np.nan, "the time column has no unit, and may be in s or ms")
+    rate = rates.from_times(axis.values, axis.unit)
+    slowest_hz, fastest_hz = rates.LIKELY_HZ
+    if rate and not axis.unit and (rate.hz < slowest_hz or rate.hz > fastest_hz):
+        return rates.Rate(np.nan, "the time column has no unit, and may be in days, s or ms")
     return rate
 
 

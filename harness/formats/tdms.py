@@ -25,7 +25,7 @@ from harness.formats.recording import (
 )
 from harness.formats.table import Column, recording_from
 from harness.formats.tdms_runs import sliceable
-from harness.formats.units import quantity_of, si_factor
+from harness.formats.units import quantity_of
 from virtual_rig.errors import InputError
 
 MAX_LOADED_BYTES = 50_000_000
@@ -103,13 +103,13 @@ def _columns(group: TdmsGroup, inherited: Mapping[str, Any], samples_of: Samples
             column = replace(
                 column, position_m=(float(properties["x_m"]), float(properties["y_m"]))
             )
-        step, step_unit = properties.get("wf_increment", 1), properties.get("wf_xunit_string", "")
-        axis_name = parse_label(properties.get("wf_xname", "")).name
-        if quantity_of(step_unit) == "frequency" or names_frequency(axis_name):
+        step, axis = properties.get("wf_increment", 1), parse_label(properties.get("wf_xname", ""))
+        step_unit = properties.get("wf_xunit_string") or axis.unit
+        if quantity_of(step_unit) == "frequency" or names_frequency(axis.name):
             lines = properties.get("wf_start_offset", 0) + step * np.arange(len(channel))
             axes.append(Column("frequency", lines, step_unit))
         else:
-            rate = rates.from_interval(float(step) * si_factor(step_unit), "wf_increment")
+            rate = rates.from_interval(float(step), "wf_increment", unit=step_unit)
             column = replace(column, rate=rate or rates.from_settings(properties))
         columns.append(column)
     return axes + columns

@@ -12,9 +12,10 @@ import numpy as np
 import pyuff
 
 from harness.formats import rates
+from harness.formats.labels import names_axis, parse_label
 from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording, listed
 from harness.formats.table import Column, recording_from
-from harness.formats.units import is_stated, quantity_of, si_factor, split_decibels
+from harness.formats.units import is_stated, is_unit, quantity_of, si_factor, split_decibels
 from virtual_rig.errors import InputError
 
 DataSet = dict[str, Any]
@@ -150,6 +151,8 @@ def _channel(
     if len(values) < 2:
         raise InputError(f"{name} holds {len(values)} of its {stated} points")
     axis, axis_unit = function["x"][: len(values)], function["abscissa_axis_units_lab"]
+    if names_axis(axis_unit) and not is_unit(axis_unit):  # A whole heading, such as "Time (ms)".
+        axis_unit = parse_label(axis_unit).unit
     unit = _unit(function, "ordinate", system)
     if _kind(function) == _FRF:
         per = _unit(function, "orddenom", system)
@@ -160,10 +163,10 @@ def _channel(
             Column("H", values, unit),
         ]
         return replace(recording_from(columns, hints).channels[0], name=name)
-    step_s = function["abscissa_inc"] * si_factor(axis_unit)
-    rate = rates.from_interval(step_s, "the header's interval", 3e-5 * step_s)
+    step = function["abscissa_inc"]
+    rate = rates.from_interval(step, "the header's interval", 3e-5 * step, axis_unit)
     if not function["abscissa_spacing"]:
-        rate = rates.from_times(axis, si_factor(axis_unit))
+        rate = rates.from_times(axis, axis_unit)
     rate_hz, remark = rates.settle([rate])
     notes += [remark] * bool(remark)
     is_force = function["ordinate_spec_data_type"] in (_FORCE, _REACTION)

@@ -36,10 +36,13 @@ _SPELLINGS: dict[str, dict[str, float]] = {
     "pressure": {"pa": 1.0, "kpa": 1e3},
     "time": {
         **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-        **{"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0},
+        **{"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "ns": 1e-9, "min": 60.0},
+        **dict.fromkeys(["us", "usec", "microseconds"], 1e-6),
     },
     "frequency": {
         **{"hz": 1.0, "hertz": 1.0, "1/s": 1.0, "khz": 1e3, "cpm": 1 / 60},
+        **dict.fromkeys(["s/s", "sa/s", "sps", "samples/s", "samples/sec"], 1.0),
+        **dict.fromkeys(["ks/s", "ksa/s", "ksps"], 1e3),
         **dict.fromkeys(["rad/s", "rad/sec"], 1 / math.tau),
     },
     "angle": {

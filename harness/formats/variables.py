@@ -66,10 +66,19 @@ def _walk(
     inner = {name: value for name, value in scope.items() if isinstance(value, Mapping)}
     headers = [value for value in inner.values() if not any(map(_is_array, value.values()))]
     for settings in [*headers, scope]:
-        rate = rates.from_settings({k: _simplified(v) for k, v in settings.items()}) or rate
+        rate = rates.from_settings(_settings(settings)) or rate
     yield from ((path, replace(column, rate=rate)) for column in _columns(scope, hints))
     for name, value in inner.items():
         yield from _walk(value, (*path, name), rate, hints)
+
+
+def _settings(scope: Variables) -> dict[str, Any]:
+    """Return the values under headings, such as ``fs [kHz]`` where there is an ``fs_unit``."""
+    settings = {}
+    for name, value in scope.items():
+        unit = _simplified(scope.get(f"{name}_unit", scope.get(f"{name}_units")))
+        settings[f"{name} [{unit}]" if isinstance(unit, str) else name] = _simplified(value)
+    return settings
 
 
 def _simplified(value: Any) -> Any:

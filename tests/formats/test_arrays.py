@@ -54,6 +54,7 @@ def save_npz(path, variables):
 FLAT = [
     {"data": VALUES, "channel_names": NAMES, "units": UNITS, "fs": 5120},
     {"data": VALUES.T, "labels": ["force [N]", "S1 [g]", "S2 [g]"], "dt": 1 / 5120},
+    {"data": VALUES, "channel_names": NAMES, "units": UNITS, "dt": 1 / 5.12, "dt_unit": "ms"},
     {"t": TIMES, "force_N": VALUES[0], "S1_g": VALUES[1], "S2": VALUES[2], "S2_unit": "g"},
     {"force": VALUES[0], "force_units": "N", "acc": VALUES[1:], "acc_units": "g"}
     | {"sensors": NAMES[1:], "sample_rate_hz": 5120.0, "gains": np.ones(3)},

@@ -163,6 +163,10 @@ def test_a_broken_table_gets_its_file_and_cause(read, saved, text, message):
         (HEADER + "\n".join(ROWS.split()[:30] + ROWS.split()[35:]), "gap or jump"),
         (table("time,force", np.arange(80) / 5.12, VALUES[:, 0]), "s or ms"),
         ("dt = 0.000020\n" + table("force,S1", *VALUES.T), "too few digits"),
+        ("Abtastrate: 5.120 Hz\n" + table("force,S1", *VALUES.T), "only 5.12 Hz"),
+        ("dt: 0.1953125\n" + table("force,S1", *VALUES.T), "only 5.12 Hz"),
+        ("Rate [rpm],307200\n" + table("force,S1", *VALUES.T), "unknown unit"),
+        (table("time,force", np.arange(80) / 5120 / 86_400, VALUES[:, 0]), "days"),
     ],
 )
 def test_a_doubtful_rate_is_not_used(read, saved, text, doubt):
@@ -173,7 +177,20 @@ def test_a_doubtful_rate_is_not_used(read, saved, text, doubt):
 
 
 @pytest.mark.parametrize(
-    "title", ["fs = 5.12 kHz", "Sampling frequency (Hz),5120", "dt: 0.000195", "Rate: 5,120 S/s"]
+    "title",
+    [
+        "fs = 5.12 kHz",
+        "Sampling frequency (Hz),5120",
+        "dt: 0.000195",
+        "Rate: 5,120 S/s",
+        "Sample rate: 5 120 Hz",
+        "Sample rate: 5.12k",
+        "Sample rate [kS/s],5.12",
+        "Sample rate,5.12,kHz",
+        "Sample interval: 195.3125 usec",
+        "Channels: 2, Rate: 5120, Gain: 1",
+        "Duration: 2 s Rate: 5120",
+    ],
 )
 def test_a_title_can_give_the_rate(read, saved, title):
     assert read(saved(f"{title}\n" + table("force,S1", *VALUES.T))).channels[0].rate_hz == 5120

@@ -80,3 +80,9 @@ def test_a_row_that_is_cut_short_is_not_a_sample(read, saved):
 
     np.testing.assert_array_equal(recording.channels[1].values, VALUES[:-1, 1])
     assert any("says 40 samples, but 39" in note for note in recording.notes)
+
+
+def test_the_x_axis_has_its_own_unit(read, saved):
+    text = lvm(segment(step="0.200000")).replace("X0", "X_Unit_Label\tms\tms\nX0")
+
+    assert read(saved(text, "run.lvm")).channels[0].rate_hz == 5000

@@ -102,3 +102,17 @@ def test_a_large_file_is_never_held_whole(written, monkeypatch, segments):
     tracemalloc.stop()
 
     assert peak < values.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    ("axis", "rate_hz"),
+    [
+        ({"wf_xunit_string": "usec"}, 5000),
+        ({"wf_xname": "Time (us)"}, 5000),
+        ({"wf_xunit_string": "ticks"}, None),
+    ],
+)
+def test_an_increment_is_not_taken_for_seconds_in_another_unit(read, written, axis, rate_hz):
+    path = written(channels(properties={"wf_increment": 200.0} | axis))
+
+    assert read(path).channels[0].rate_hz == rate_hz

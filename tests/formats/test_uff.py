@@ -97,3 +97,10 @@ def test_other_contents_are_named(read, written):
 def test_missing_values_are_not_written_as_zeros(tmp_path):
     with pytest.raises(InputError, match="missing values"):
         write_channels(tmp_path / "out.uff", [Channel("S1", np.array([1, np.nan]), "g", 100)])
+
+
+@pytest.mark.parametrize(("unit", "rate_hz"), [("usec", 5000), ("Time (us)", 5000), ("rev", None)])
+def test_an_interval_is_not_taken_for_seconds_in_another_unit(read, written, unit, rate_hz):
+    path = written(function(x=np.arange(300) * 200.0, abscissa_axis_units_lab=unit))
+
+    assert read(path).channels[0].rate_hz == rate_hz
