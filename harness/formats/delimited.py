@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from harness.formats import rates
-from harness.formats.dialect import Dialect, headings, sniff, split
+from harness.formats.dialect import AXIS_UNIT, Dialect, headings, sniff, split
 from harness.formats.labels import Label, name_key, parse_label
 from harness.formats.recording import Channel, Hints, Recording, listed, slices
-from harness.formats.table import Column, recording_from, unheaded
+from harness.formats.table import Column, recording_from, unheaded, with_axis_unit
 from harness.formats.text import encoding_of, parse_number
 from harness.formats.units import quantity_of, si_factor
 from virtual_rig.errors import InputError
@@ -50,7 +50,10 @@ def read(path: Path, hints: Hints) -> list[Recording]:
     if texts := [named[p][0] for p in dialect.filled if p not in by_place and p in named]:
         notes.append(f"columns of text were left out: {listed(texts)}")
     stated = _read_titles(dialect, len(numbers), notes)
-    recording = recording_from(columns or unheaded(arrays, hints), hints, stated)
+    columns = columns or unheaded(arrays, hints)
+    for title in filter(None, map(AXIS_UNIT.match, dialect.titles)):
+        columns = with_axis_unit(columns, title[1])
+    recording = recording_from(columns, hints, stated)
     recording.notes[:0] = notes
     return [recording]
 

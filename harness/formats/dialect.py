@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TextIO
 
-from harness.formats.labels import names_axis
+from harness.formats.labels import names_axis, names_frequency
 from harness.formats.recording import NoMeasurementError
 from harness.formats.text import decimal_mark, parse_number
-from harness.formats.units import is_unit, quantity_of
+from harness.formats.units import is_unit, parse_unit, quantity_of
 from virtual_rig.errors import InputError
 
 MAX_TITLE_LINES = 1000
 MAX_LINE_LENGTH = 2_000_000
+AXIS_UNIT = re.compile(
+    r"\W*(?:x|abscissa|freq(?:uency)?|time)[-_ ]?(?:axis)?[_ ]?units?[\s:=,;\"]+([\w/]+)", re.I
+)
+"""A title line such as ``X-axis unit: kHz``."""
 _SAMPLED_ROWS = 30
 _NUMERIC = re.compile(r"[-+−(]*\.?\d[-+−\d.:/'eEdDTZji)]*|[-+]?(?:nan|inf)", re.I)
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|\S+(?:\s+[\[(]\S*(?:[^\[(\])]*[\])])?)?')
@@ -119,7 +123,11 @@ def headings(dialect: Dialect) -> dict[int, tuple[str, str]]:
     """Return the heading and the unit at each place of a row, empty channels included."""
     rows = [row for line in dialect.titles if (row := _aligned(line, dialect))]
     with_axis = [index for index, row in enumerate(rows) if _names_an_axis(row)]
-    of_names = [index for index, row in enumerate(rows) if not _is_units(row)]
+    of_names = [
+        index
+        for index, row in enumerate(rows)
+        if not _is_units(row) and not (index and _gives_axis_unit(row, rows[index - 1]))
+    ]
     candidates = [index for index in with_axis if index in of_names] or of_names
     if rows and not candidates:  # Units alone, as in "Hz, dB, deg".
         return {
@@ -136,17 +144,21 @@ def headings(dialect: Dialect) -> dict[int, tuple[str, str]]:
         return {}
     index = candidates[-1]
     names, below = rows[index], rows[index + 1 :]
-    units = next((row for row in below if _is_units(row)), {})
+    nearby = [*range(index + 1, len(rows)), max(index - 1, 0)]
+    units = next((rows[other] for other in nearby if other not in of_names), {})
     if len(set(names.values())) < len(names) or any(p not in names for p in dialect.numeric[1:]):
         # Two rows share the work: a sensor's name above "Real" and "Imaginary".
         if below and below[0] is not units:
             names = _joined(names, below[0])
         elif index and len(rows[index - 1]) > 1:
             names = _joined(rows[index - 1], names)
+    first = units.get(0, "")
+    if not is_unit(first) and (_labels_units(first) or not names_frequency(names.get(0, ""))):
+        units = units | {0: ""}  # The row's own label, or a clock's format.
     return {
         place: (names.get(place, ""), re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", unit))
         for place in sorted({*names, *dialect.numeric})
-        for unit in [units.get(place, "") if is_unit(units.get(place, "")) or place else ""]
+        for unit in [units.get(place, "")]
     }
 
 
@@ -164,8 +176,10 @@ def _aligned(line: str, dialect: Dialect) -> dict[int, str]:
             return dict(zip(dialect.filled, named, strict=True))
     by_place = {place: cell for place, cell in enumerate(cells) if cell}
     is_setting = len(by_place) == 2 and parse_number(cells[max(by_place)], dialect.decimal)
-    if dialect.delimiter and len(cells) >= dialect.filled[-1] and not is_setting:
-        return by_place if len(by_place) > 1 else {}
+    if is_setting or AXIS_UNIT.match(line):
+        return {}
+    if dialect.delimiter and len(cells) >= dialect.filled[-1]:
+        return by_place if len(by_place) > 1 or any(map(_is_axis_unit, cells)) else {}
     return {}
 
 
@@ -174,8 +188,20 @@ def _names_an_axis(row: dict[int, str]) -> bool:
 
 
 def _is_units(row: dict[int, str]) -> bool:
-    is_labelled = row.get(0, "").lower() in ("unit", "units")
-    return is_labelled or 2 * sum(map(is_unit, row.values())) > len(row)
+    return _labels_units(row.get(0, "")) or 2 * sum(map(is_unit, row.values())) > len(row)
+
+
+def _labels_units(cell: str) -> bool:
+    return cell.lower().rstrip(":") in ("unit", "units")
+
+
+def _is_axis_unit(cell: str) -> bool:
+    return bool(parse_unit(cell)) and quantity_of(cell) in ("time", "frequency")
+
+
+def _gives_axis_unit(row: dict[int, str], above: dict[int, str]) -> bool:
+    """``kHz`` under ``Frequency`` marks a row of units, even if its others are unknown."""
+    return any(names_axis(above.get(p, "")) and _is_axis_unit(cell) for p, cell in row.items())
 
 
 def _joined(upper: dict[int, str], lower: dict[int, str]) -> dict[int, str]:

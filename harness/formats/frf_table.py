@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.formats.labels import name_key
+from harness.formats.labels import name_key, names_frequency
 from harness.formats.recording import Channel, Hints, listed
 from harness.formats.units import is_stated, quantity_of, si_factor, split_decibels
 from virtual_rig.errors import InputError
@@ -30,6 +30,10 @@ _PARTS = {
 }
 _GENERIC = _word(r"(?:accelerance|inertance|frfs?|part|hf|h)(?!\d)")
 _NO_FRF = _word("psd|asd|csd|fft|spec|spectrum|cross|auto")
+_HERTZ = re.compile(r"(?<![A-Za-z])(?i:hz)\b|(?i:freq|frequency)Hz")
+_NUMBERED = re.compile(r" - .+|\.\d+$")
+"""What LabVIEW and pandas add to tell columns of one name apart."""
+_HIGHEST_KHZ = 52
 _TRIMMED = " _-.:,|"
 
 
@@ -76,21 +80,13 @@ def frfs_from(
 
 def _frequency_lines(axes: Sequence["Column"]) -> tuple[np.ndarray, np.ndarray]:
     """Return the lines in rising order, and the row of each."""
-    axis = axes[0]
-    unit = axis.unit or ("rad/s" if name_key(axis.name) == "omega" else "Hz")
-    if quantity_of(unit) not in ("", "frequency"):
-        raise InputError(f"the frequencies are in {unit!r}; give them in Hz, kHz or rad/s")
-    hz = axis.values[:].real.astype(float)
-    if not np.isfinite(hz).all():
-        raise InputError(f"row {np.isfinite(hz).argmin() + 1} of the numbers has no frequency")
+    hz = _in_hz(axes[0])
     for other in axes[1:]:
-        if len(other.values) == len(hz) and not np.allclose(
-            other.values[:] * si_factor(other.unit), hz * si_factor(unit), rtol=1e-4
-        ):
+        if len(other.values) == len(hz) and not np.allclose(_in_hz(other), hz, rtol=1e-4):
             raise InputError("its frequency columns differ; save one table for each")
     rows = np.argsort(hz, kind="stable")
     rows = rows[hz[rows] >= 0]
-    hz = hz[rows] * si_factor(unit)
+    hz = hz[rows]
     if len(hz) < 2:
         raise InputError("an FRF needs at least two frequency lines")
     if len(twice := hz[1:][np.diff(hz) == 0]):
@@ -98,6 +94,23 @@ def _frequency_lines(axes: Sequence["Column"]) -> tuple[np.ndarray, np.ndarray]:
             f"{twice[0]:g} Hz is listed twice; save one measurement a file, one row a frequency"
         )
     return hz, rows
+
+
+def _in_hz(axis: "Column") -> np.ndarray:
+    """With no unit, only a plain ``Frequency`` that reaches a vibration test's range is in Hz."""
+    values = axis.values[:].real.astype(float)
+    if not np.isfinite(values).all():
+        raise InputError(f"row {np.isfinite(values).argmin() + 1} of the numbers has no frequency")
+    unit = axis.unit or ("rad/s" if name_key(axis.name) == "omega" else "")
+    if quantity_of(unit) not in ("", "frequency"):
+        raise InputError(f"the frequencies are in {unit!r}; give them in Hz, kHz or rad/s")
+    is_plain = names_frequency(_NUMBERED.sub("", axis.name)) and values.max() > _HIGHEST_KHZ
+    if not (is_stated(unit) or is_plain or _HERTZ.search(axis.name)):
+        raise InputError(
+            f"{axis.name!r} runs from {values.min():g} to {values.max():g}, and may not be in Hz; "
+            "state its unit, as in 'frequency [kHz]' or 'frequency_hz', in the file or in --columns"
+        )
+    return values * si_factor(unit)
 
 
 def _group(columns: Sequence["Column"]) -> list[_Sensor]:

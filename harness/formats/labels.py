@@ -22,6 +22,8 @@ _FREQUENCY = re.compile(
     r"f|fvec|hz|omega|(freq|frq|frec|frek)(s|uency|uencies|uenz|uence|uencia|uenza|venca)?"
     r"(domain|axis|vec|vector|lines|plot)?\d*"
 )
+_PLOT = re.compile(r"(.*[)\]])( - .+)")
+_FULL_WIDTH = str.maketrans("（）［］", "()[]")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -64,10 +66,13 @@ def names_axis(heading: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def parse_label(heading: str) -> Label:
-    text = re.sub(r"\s", " ", heading[:300]).strip().removeprefix("'")
+    text = re.sub(r"\s", " ", heading[:300].translate(_FULL_WIDTH)).strip().removeprefix("'")
     position_m = None
     if place := _POSITION.search(text):
         position_m, text = (float(place[1]), float(place[2])), _POSITION.sub("", text)
+    # A LabVIEW graph puts the plot's name last: "Frequency (kHz) - Plot 0".
+    if (plot := _PLOT.fullmatch(text)) and (label := parse_label(plot[1])).unit:
+        return Label(label.name + plot[2], label.unit, position_m)
     if bracketed := _BRACKETED.fullmatch(text):
         unit = (bracketed[2] or bracketed[3] or "").strip()
         if not unit.isdigit():

@@ -10,7 +10,7 @@ from harness.formats import rates
 from harness.formats.frf_table import frfs_from
 from harness.formats.labels import name_key, names_frequency, names_time, parse_label
 from harness.formats.recording import Channel, Hints, NoMeasurementError, Recording, Values, listed
-from harness.formats.units import is_stated, parse_unit
+from harness.formats.units import is_stated, parse_unit, quantity_of
 from virtual_rig.errors import InputError
 
 _INDEX = re.compile(r"|#|n|i|id|no\.?|nr\.?|idx|index|row|line|sample(no|number|index)?|unnamed:0")
@@ -69,6 +69,18 @@ def unheaded(arrays: Sequence[Values], hints: Hints) -> list[Column]:
             'them, as in --columns "frequency,magnitude,phase" or --columns "time [ms],force,S1"'
         )
     return columns
+
+
+def with_axis_unit(columns: Sequence[Column], unit: str) -> list[Column]:
+    """Give a unit that is stated apart, as in ``xunit``, to the bare axes that it may suit."""
+    others = {"time": "frequency", "frequency": "time"}
+    return [
+        replace(column, unit=unit)
+        if not column.unit
+        and any(_is_axis(column, axis) and quantity_of(unit) != others[axis] for axis in others)
+        else column
+        for column in columns
+    ]
 
 
 def recording_from(

@@ -106,6 +106,8 @@ def _columns(group: TdmsGroup, inherited: Mapping[str, Any], samples_of: Samples
         step, axis = properties.get("wf_increment", 1), parse_label(properties.get("wf_xname", ""))
         step_unit = properties.get("wf_xunit_string") or axis.unit
         if quantity_of(step_unit) == "frequency" or names_frequency(axis.name):
+            if "wf_increment" not in properties:
+                raise InputError(f"{channel.name} runs along frequency, but has no wf_increment")
             lines = properties.get("wf_start_offset", 0) + step * np.arange(len(channel))
             axes.append(Column("frequency", lines, step_unit))
         else:

@@ -22,6 +22,7 @@ DataSet = dict[str, Any]
 
 _TIME_RECORD, _FRF, _COHERENCE = 1, 4, 6
 _ACCELERATION, _FORCE, _REACTION, _TIME_AXIS, _FREQUENCY_AXIS = 12, 13, 9, 17, 18
+_OTHER_AXES = {19: "rpm", 20: "orders"}
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
 _SETS = {15: "nodes", 2411: "nodes", 82: "trace lines", 2412: "elements"}
 _SETS |= {55: "mode shapes", 2414: "mode shapes or other analysis results"}
@@ -158,8 +159,10 @@ def _channel(
         per = _unit(function, "orddenom", system)
         if unit and per and "/" not in quantity_of(split_decibels(unit)[1]):
             unit = f"({unit})/{per}" if "/" in unit else f"{unit}/{per}"
+        if quantity_of(axis_unit) in ("", "time"):  # Writers leave s as a default.
+            axis_unit = _OTHER_AXES.get(function["abscissa_spec_data_type"], "Hz")
         columns = [
-            Column("frequency", axis, axis_unit * (quantity_of(axis_unit) == "frequency")),
+            Column("frequency", axis, axis_unit),
             Column("H", values, unit),
         ]
         return replace(recording_from(columns, hints).channels[0], name=name)

@@ -43,7 +43,7 @@ _SPELLINGS: dict[str, dict[str, float]] = {
         **{"hz": 1.0, "hertz": 1.0, "1/s": 1.0, "khz": 1e3, "cpm": 1 / 60},
         **dict.fromkeys(["s/s", "sa/s", "sps", "samples/s", "samples/sec"], 1.0),
         **dict.fromkeys(["ks/s", "ksa/s", "ksps"], 1e3),
-        **dict.fromkeys(["rad/s", "rad/sec"], 1 / math.tau),
+        **dict.fromkeys(["rad/s", "rad/sec", "rads"], 1 / math.tau),
     },
     "angle": {
         **dict.fromkeys(["deg", "degree", "degrees", "°", "grad"], math.pi / 180),

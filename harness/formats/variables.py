@@ -12,7 +12,7 @@ from harness.formats import rates
 from harness.formats.frf_table import part_named
 from harness.formats.labels import name_key, names_axis, names_force, parse_label
 from harness.formats.recording import Hints, NoMeasurementError, Recording, listed
-from harness.formats.table import Column, recording_from, unheaded
+from harness.formats.table import Column, recording_from, unheaded, with_axis_unit
 from virtual_rig.errors import InputError
 
 MAX_DEPTH = 20
@@ -20,6 +20,7 @@ MAX_CHANNELS = 5000
 
 _NAMES = re.compile(r"(channel|chan|ch|sensor|signal|column|col)?(names?|labels?)|channels|sensors")
 _UNITS = re.compile(r"(channel|chan|ch|sensor|signal|y)?units?")
+_AXIS_UNIT = re.compile(r"(x|abscissa|freq|frequency|time)(axis)?units?")
 _SETTINGS = re.compile(r"(sensor)?positions?m?|sensitivit(y|ies)|formatversion")
 Variables = Mapping[str, Any]
 
@@ -143,6 +144,8 @@ def _columns(scope: Variables, hints: Hints) -> list[Column]:
             replace(c, unit=c.unit or u)
             for c, u in zip(found, own + [""] * len(found), strict=False)
         ]
+    for unit in _texts(scope, _AXIS_UNIT):
+        columns = with_axis_unit(columns, unit)
     return [_with_listed_details(column, scope, names, units) for column in columns]
 
 

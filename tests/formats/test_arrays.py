@@ -142,3 +142,10 @@ def test_a_group_that_holds_itself_is_refused(read, tmp_path):
 
     with pytest.raises(InputError, match="limit"):
         read(path)
+
+
+@pytest.mark.parametrize("key", ["xunit", "freq_unit", "FrequencyUnits"])
+def test_the_axis_can_have_its_unit_in_another_variable(read, tmp_path, key):
+    save_v5(path := tmp_path / "run", {"f": 2 * np.pi * HZ, "H": 1j * VALUES[0], key: "rad/s"})
+
+    np.testing.assert_allclose(read(path).channels[0].frequency_hz, HZ)

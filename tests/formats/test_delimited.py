@@ -144,7 +144,7 @@ def test_a_table_without_headings_is_asked_about(read, saved):
         (CLEAN.replace(f"{VALUES[40, 1]:.4f}", "oops"), "line 42 has 'oops' in column 3"),
         (HEADER + "about " + ROWS, "line 2 has 'about"),
         (CLEAN.replace(f"{VALUES[50, 1]:.4f}", "1,5"), "line 52 has 4 values"),
-        (table("Frequency,S1 dB", [1, 2, 2], [-1, -2, -3]), "2 Hz is listed twice"),
+        (table("Hz,S1 dB", [1, 2, 2], [-1, -2, -3]), "2 Hz is listed twice"),
         (table("Frequency,Real", HZ, H.real), "only part of an FRF"),
         ("1," * 1_500_000, "too long"),
         ("\0\1\2\xff" * 99, "not a format"),
@@ -239,3 +239,47 @@ def test_only_a_unit_is_split_from_a_name(heading, name, unit):
 )
 def test_units_have_their_defined_sizes(unit, factor):
     assert parse_unit(unit).factor == pytest.approx(factor)
+
+
+@pytest.mark.parametrize(
+    ("header", "per_hz"),
+    [
+        ("Frequency (kHz) - Plot 0,Real - Plot 0,Imag - Plot 0", 1e-3),
+        ("Frequency - Plot 0,Real - Plot 0,Imag - Plot 0", 1),
+        ("FrequencyHz,Real,Imag", 1),
+        ("Frequency \uff08kHz\uff09,Real,Imag", 1e-3),
+        ("freq_rad_s,Real,Imag", 2 * np.pi),
+        ("Frequency,Real,Imag\nrad/s,,", 2 * np.pi),
+        ("Frequency,Real,Imag\nrad/s,counts,counts", 2 * np.pi),
+        ("Frequency,Real,Imag\nHz,counts,counts", 1),
+        ("Frequency,Real,Imag\nUnits,g/N,g/N", 1),
+        ("rad/s,g/N,g/N\nFrequency,Real,Imag", 2 * np.pi),
+        ("X-axis unit: rad/s\nFrequency,Real,Imag", 2 * np.pi),
+        ("X axis unit,Hz,\nHz,g/N,g/N\nLinear,Real,Imag", 1),
+    ],
+)
+def test_the_frequencies_unit_is_found_wherever_it_is_stated(read, saved, header, per_hz):
+    (frf,) = read(saved(table(header, HZ * per_hz, H.real, H.imag))).channels
+
+    np.testing.assert_allclose(frf.frequency_hz, HZ, rtol=1e-7)
+    np.testing.assert_allclose(frf.values, H, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("header", "per_hz"),
+    [
+        ("Frequency,Real,Imag", 1e-3),
+        ("FrequencykHz,Real,Imag", 1e-3),
+        ("Frequency (rpm),Real,Imag", 60),
+        ("Frequency,Real,Imag\nrpm,g/N,g/N", 60),
+        ("Angular frequency,Real,Imag", 2 * np.pi),
+        ("Frequency bin,Real,Imag", 0.4),
+    ],
+)
+def test_frequencies_that_may_not_be_hertz_are_asked_about(read, saved, header, per_hz):
+    path = saved(table(header, HZ * per_hz, H.real, H.imag))
+
+    with pytest.raises(InputError, match=r"table.csv: .*in Hz"):
+        read(path)
+    (frf,) = read(path, columns=["frequency [Hz]", "re", "im"]).channels
+    assert frf.frequency_hz[0] == pytest.approx(2.5 * per_hz)

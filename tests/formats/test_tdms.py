@@ -116,3 +116,8 @@ def test_an_increment_is_not_taken_for_seconds_in_another_unit(read, written, ax
     path = written(channels(properties={"wf_increment": 200.0} | axis))
 
     assert read(path).channels[0].rate_hz == rate_hz
+
+
+def test_frequencies_are_not_made_up_without_an_increment(read, written):
+    with pytest.raises(InputError, match="no wf_increment"):
+        read(written(channels(properties={"wf_xname": "Frequency"})))

@@ -104,3 +104,11 @@ def test_an_interval_is_not_taken_for_seconds_in_another_unit(read, written, uni
     path = written(function(x=np.arange(300) * 200.0, abscissa_axis_units_lab=unit))
 
     assert read(path).channels[0].rate_hz == rate_hz
+
+
+@pytest.mark.parametrize(
+    "axis", [{"abscissa_spec_data_type": 20}, {"abscissa_axis_units_lab": "rpm"}]
+)
+def test_orders_and_revolutions_are_not_taken_for_hertz(read, written, axis):
+    with pytest.raises(InputError, match="give them in Hz"):
+        read(written(frf(**axis)))
