@@ -9,7 +9,14 @@ import numpy as np
 
 from harness.formats.labels import name_key, names_frequency
 from harness.formats.recording import Channel, Hints, listed
-from harness.formats.units import is_stated, quantity_of, si_factor, split_decibels
+from harness.formats.units import (
+    is_stated,
+    is_unit,
+    parse_unit,
+    quantity_of,
+    si_factor,
+    split_decibels,
+)
 from virtual_rig.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,8 +69,7 @@ def frfs_from(
             h, unit = _combine(sensor, hints, notes)
         coherence = None
         if "coherence" in sensor.parts:
-            column = sensor.parts["coherence"]
-            coherence = np.clip(column.values[:][rows] / (100 if column.unit == "%" else 1), 0, 1)
+            coherence = _coherence(sensor.parts["coherence"])[rows]
         places = [column.position_m for column in sensor.parts.values() if column.position_m]
         frfs.append(
             Channel(
@@ -142,6 +148,11 @@ def _combine(sensor: _Sensor, hints: Hints, notes: list[str]) -> tuple[np.ndarra
         return parts["complex"].values[:], parts["complex"].unit
     if "real" in parts and "imaginary" in parts:
         real, imaginary = parts["real"], parts["imaginary"]
+        if real.unit and imaginary.unit and parse_unit(real.unit) != parse_unit(imaginary.unit):
+            raise InputError(
+                f"{real.name} is in {real.unit}, but {imaginary.name} in {imaginary.unit}; "
+                "save both in one unit"
+            )
         return real.values[:] + 1j * imaginary.values[:], real.unit or imaginary.unit
     if "magnitude" not in parts:
         raise InputError(
@@ -158,6 +169,12 @@ def _combine(sensor: _Sensor, hints: Hints, notes: list[str]) -> tuple[np.ndarra
         h = magnitude.astype(complex)
         notes.append(f"{column.name} has no phase, so a reversed sensor cannot be seen")
     return h, split_decibels(column.unit)[1]
+
+
+def _coherence(column: "Column") -> np.ndarray:
+    values = column.values[:]
+    is_per_cent = column.unit == "%" or (values > 2).mean() > 0.5
+    return np.clip(values / (100 if is_per_cent else 1), 0, 1)
 
 
 def _is_decibels(column: "Column", hints: Hints) -> bool:
@@ -187,6 +204,8 @@ def _radians(column: "Column", hints: Hints) -> np.ndarray:
     values = column.values[:]
     unit = column.unit if quantity_of(column.unit) == "angle" else hints.phase
     if unit is None:
+        if not is_unit(column.unit):  # A known one is the FRF's own, put over all its columns.
+            raise InputError(f"{column.name} is in {column.unit!r}; give degrees or radians")
         widest = np.abs(values[np.isfinite(values)]).max(initial=0)
         if 6.3 < widest < 90:
             raise InputError(

@@ -46,9 +46,10 @@ _SPELLINGS: dict[str, dict[str, float]] = {
         **dict.fromkeys(["rad/s", "rad/sec", "rads"], 1 / math.tau),
     },
     "angle": {
-        **dict.fromkeys(["deg", "degree", "degrees", "°", "grad"], math.pi / 180),
+        **dict.fromkeys(["deg", "deg.", "degree", "degrees", "°", "grad"], math.pi / 180),
         **dict.fromkeys(["rad", "radian", "radians"], 1.0),
     },
+    "share": {"%": 0.01},
     "temperature": dict.fromkeys(["°c", "degc", "°f", "degf"], 1.0),
     "acceleration/force": {"1/kg": 1.0, "kg-1": 1.0},
 }
@@ -58,7 +59,7 @@ _UNITS = {
     for spelling, factor in spellings.items()
 }
 _NO_UNIT = {"", "none", "-", "1", "eu", "eu/eu", "unknown", "a.u.", "au", "n/a", "lin", "linear"}
-_DECIBELS = re.compile(r"\bdb\b[\s,]*(?:ref?\b[.:]?\s*(?:1(?:\.0*)?(?![\d./e])\s*)?)?", re.I)
+_DECIBELS = re.compile(r"\bdb\b[\s,]*(?:(?:ref?\b[.:]?|/)\s*(?:1(?:\.0*)?(?![\d./e])\s*)?)?", re.I)
 
 
 @lru_cache(maxsize=4096)

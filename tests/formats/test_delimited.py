@@ -283,3 +283,31 @@ def test_frequencies_that_may_not_be_hertz_are_asked_about(read, saved, header, 
         read(path)
     (frf,) = read(path, columns=["frequency [Hz]", "re", "im"]).channels
     assert frf.frequency_hz[0] == pytest.approx(2.5 * per_hz)
+
+
+@pytest.mark.parametrize("heading", ["Coherence (%)", "Coherence [%]", "Coherence"])
+def test_a_coherence_in_per_cent_is_not_clipped_to_perfect(read, saved, heading):
+    text = table(f"Frequency,Real,Imag,{heading}", HZ, H.real, H.imag, 40 + 0 * HZ)
+
+    (frf,) = read(saved(text)).channels
+
+    assert (frf.name, frf.coherence[0]) == ("S1", 0.4)
+
+
+def test_real_and_imaginary_parts_must_share_their_unit(read, saved):
+    with pytest.raises(InputError, match="Real is in g/N, but Imag in 1/kg"):
+        read(saved(table("Frequency,Real [g/N],Imag [1/kg]", HZ, H.real, H.imag)))
+
+
+def test_a_phase_in_an_unknown_unit_is_not_guessed(read, saved):
+    with pytest.raises(InputError, match="Phase is in 'cycles'"):
+        read(saved(table("Frequency,dB,Phase [cycles]", HZ, -HZ, np.angle(H) / 2 / np.pi)))
+
+
+def test_an_analysers_spelling_of_decibels_and_degrees(read, saved):
+    header = "Frequency,S1 Ampl [dB/1.0 g/N],S1 Phase (deg.)"
+
+    (frf,) = read(saved(table(header, HZ, 20 + 0 * HZ, 1 + 0 * HZ))).channels
+
+    assert (frf.name, frf.unit) == ("S1", "g/N")
+    assert frf.values[0] == pytest.approx(10 * np.exp(1j * np.pi / 180))
