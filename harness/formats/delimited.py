@@ -10,7 +10,8 @@ import numpy as np
 
 from harness.formats import rates
 from harness.formats.dialect import AXIS_UNIT, Dialect, headings, sniff, split
-from harness.formats.labels import Label, name_key, parse_label
+from harness.formats.frf_table import part_named
+from harness.formats.labels import Label, name_key, names_frequency, names_time, parse_label
 from harness.formats.recording import Channel, Hints, Recording, listed, slices
 from harness.formats.table import Column, recording_from, unheaded, with_axis_unit
 from harness.formats.text import encoding_of, parse_number
@@ -23,6 +24,7 @@ _SETTING = re.compile(
     r"(?=[\s,;\"]*([\w/]*)) *[\w/]*",
     re.I,
 )
+_COMMENT = re.compile("#(?!N|DIV/0!|VALUE!|REF!)|%|//")
 _COUNT_NAME = re.compile(r"(n|num|no|numberof|total)?(samples|points|rows|lines)|samplecount")
 
 
@@ -48,6 +50,7 @@ def read(path: Path, hints: Hints) -> list[Recording]:
         if place in by_place or place not in dialect.filled
     ]
     if texts := [named[p][0] for p in dialect.filled if p not in by_place and p in named]:
+        _refuse_spoilt_frf(texts, columns)
         notes.append(f"columns of text were left out: {listed(texts)}")
     stated = _read_titles(dialect, len(numbers), notes)
     columns = columns or unheaded(arrays, hints)
@@ -82,7 +85,7 @@ def _read_untidy(lines: Iterable[str], dialect: Dialect, notes: list[str]) -> np
     real, imaginary = array("d"), array("d")
     misfits: list[str] = []
     for number, line in enumerate(lines, start=1):
-        if number <= len(dialect.titles) or line in dialect.titles or re.match("#[^N]|%|//", line):
+        if number <= len(dialect.titles) or line in dialect.titles or _COMMENT.match(line):
             continue
         if not any(cells := split(line, dialect.delimiter)):
             continue
@@ -128,6 +131,17 @@ def _parse_row(cells: list[str], dialect: Dialect) -> list[float | complex]:
             raise InputError(f"has {cells[place][:40]!r} in column {place + 1}, not a number")
         values.append(value)
     return values
+
+
+def _refuse_spoilt_frf(texts: Sequence[str], columns: Sequence[Column]) -> None:
+    """Without such a column, what is left would pass for something else."""
+    names = [column.name for column in columns]
+    if any(map(names_time, names)):
+        return
+    has_lines = any(map(names_frequency, names))
+    for heading in texts:
+        if names_frequency(parse_label(heading).name) or (has_lines and part_named(heading)):
+            raise InputError(f"the column {heading!r} holds text; save it as plain numbers")
 
 
 def _lacks_line_end(path: Path) -> bool:

@@ -11,7 +11,7 @@ from charset_normalizer import from_bytes
 from harness.formats.recording import NoMeasurementError
 from virtual_rig.errors import InputError
 
-_MISSING = re.compile(r"#?n/?a|nan|null|none|-+|[-+]?1[.,]#\w+|#(num|value|div/0)!", re.I)
+_MISSING = re.compile(r"#?n/?a|nan|null|none|-+|[-+]?1[.,]#\w+|#(num|value|ref|div/0)!", re.I)
 _CLOCK = re.compile(r"(?:[\d./-]{8,10}[T ]\s*)?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?:Z|[-+][\d:]+)?")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' \xa0\u202f]\d{3})+(\.\d*)?"),

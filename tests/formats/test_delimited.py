@@ -311,3 +311,23 @@ def test_an_analysers_spelling_of_decibels_and_degrees(read, saved):
 
     assert (frf.name, frf.unit) == ("S1", "g/N")
     assert frf.values[0] == pytest.approx(10 * np.exp(1j * np.pi / 180))
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!"])
+def test_a_spreadsheet_error_that_starts_a_row_is_no_comment(read, saved, error):
+    text = table("force,S1", *VALUES.T).replace(f"\n{VALUES[40, 0]:.9g},", f"\n{error},")
+
+    force, response = read(saved(text)).channels
+
+    assert np.flatnonzero(np.isnan(force.values)).tolist() == [40]
+    np.testing.assert_array_equal(response.values, VALUES[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("row", "heading"), [("{} Hz,-3.5,0.5,0.9", "Frequency"), ("{},3.5-,0.5,0.9", "Real")]
+)
+def test_an_frf_with_a_column_of_text_is_refused(read, saved, row, heading):
+    text = "\n".join(["Frequency,Real,Imag,Coherence", *map(row.format, HZ), ""])
+
+    with pytest.raises(InputError, match=f"column '{heading}' holds text"):
+        read(saved(text))
