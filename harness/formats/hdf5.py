@@ -6,6 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from harness.formats import rates
 from harness.formats.recording import Hints, Recording
 from harness.formats.variables import MAX_DEPTH, recording_of
 from virtual_rig.errors import InputError
@@ -57,11 +58,14 @@ class _Loader:
                 continue
             node = group[name]
             members[name] = self.load(node, depth + 1)
-            for key, value in node.attrs.items():
+            attributes = dict(node.attrs)
+            for key, value in attributes.items():
                 if key.lower() in ("unit", "units"):
                     members[f"{name}_unit"] = value
                 elif isinstance(node, h5py.Dataset) and not key.startswith("MATLAB_"):
                     members.setdefault(key, value)
+            if isinstance(node, h5py.Dataset) and (rate := rates.from_settings(attributes)):
+                members[f"{name}_rate"] = rate
         # MATLAB keeps an array of structures as a structure of cells that have no class.
         if (
             depth

@@ -68,7 +68,7 @@ def _walk(
     headers = [value for value in inner.values() if not any(map(_is_array, value.values()))]
     for settings in [*headers, scope]:
         rate = rates.from_settings(_settings(settings)) or rate
-    yield from ((path, replace(column, rate=rate)) for column in _columns(scope, hints))
+    yield from ((path, column) for column in _columns(scope, rate, hints))
     for name, value in inner.items():
         yield from _walk(value, (*path, name), rate, hints)
 
@@ -111,7 +111,7 @@ def _texts(scope: Variables, pattern: re.Pattern[str]) -> list[str]:
     return []
 
 
-def _columns(scope: Variables, hints: Hints) -> list[Column]:
+def _columns(scope: Variables, rate: rates.Rate | None, hints: Hints) -> list[Column]:
     arrays = {
         variable: value
         for variable, value in scope.items()
@@ -140,8 +140,10 @@ def _columns(scope: Variables, hints: Hints) -> list[Column]:
         if own == [""] and main == [variable] and len(units) in (1, len(found)):
             own = units
         own *= len(found) // len(own)
+        own_rate = scope.get(f"{variable}_rate")  # From an HDF5 data set's attributes.
+        own_rate = own_rate if isinstance(own_rate, rates.Rate) else rate
         columns += [
-            replace(c, unit=c.unit or u)
+            replace(c, unit=c.unit or u, rate=own_rate)
             for c, u in zip(found, own + [""] * len(found), strict=False)
         ]
     for unit in _texts(scope, _AXIS_UNIT):

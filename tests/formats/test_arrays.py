@@ -149,3 +149,13 @@ def test_the_axis_can_have_its_unit_in_another_variable(read, tmp_path, key):
     save_v5(path := tmp_path / "run", {"f": 2 * np.pi * HZ, "H": 1j * VALUES[0], key: "rad/s"})
 
     np.testing.assert_allclose(read(path).channels[0].frequency_hz, HZ)
+
+
+def test_each_data_set_keeps_its_own_rate(read, tmp_path):
+    with h5py.File(path := tmp_path / "run.h5", "w") as file:
+        for name, row, rate_hz in zip(NAMES, VALUES, [5120, 2560, 5120], strict=True):
+            file.create_dataset(name, data=row).attrs["sample_rate"] = rate_hz
+
+    rates_hz = {channel.name: channel.rate_hz for channel in read(path).channels}
+
+    assert rates_hz == {"force": 5120, "S1": 2560, "S2": 5120}
