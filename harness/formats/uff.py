@@ -22,6 +22,7 @@ DataSet = dict[str, Any]
 
 _TIME_RECORD, _FRF, _COHERENCE = 1, 4, 6
 _ACCELERATION, _FORCE, _REACTION, _TIME_AXIS, _FREQUENCY_AXIS = 12, 13, 9, 17, 18
+_SI = {8: "m", 11: "m/s", _ACCELERATION: "m/s^2", _FORCE: "N", _REACTION: "N"}
 _OTHER_AXES = {19: "rpm", 20: "orders"}
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
 _SETS = {15: "nodes", 2411: "nodes", 82: "trace lines", 2412: "elements"}
@@ -140,6 +141,12 @@ def _unit(function: DataSet, axis: str, system: DataSet) -> str:
     return ""
 
 
+def _other_than_accelerance(frf: DataSet) -> tuple[str, str] | None:
+    """Return the SI units of a mobility, a receptance or the like."""
+    above, below = (_SI.get(frf[f"{axis}_spec_data_type"]) for axis in ("ordinate", "orddenom"))
+    return (above, below) if above and below and (above, below) != ("m/s^2", "N") else None
+
+
 def _channel(
     function: DataSet, name: str, system: DataSet, hints: Hints, notes: list[str]
 ) -> Channel:
@@ -157,6 +164,9 @@ def _channel(
     unit = _unit(function, "ordinate", system)
     if _kind(function) == _FRF:
         per = _unit(function, "orddenom", system)
+        if not unit and (kinds := _other_than_accelerance(function)):
+            unit, per = kinds[0], per or kinds[1]
+            notes.append(f"FRFs that state no unit were taken as {unit} per {per}, by their kind")
         if unit and per and "/" not in quantity_of(split_decibels(unit)[1]):
             unit = f"({unit})/{per}" if "/" in unit else f"{unit}/{per}"
         if quantity_of(axis_unit) in ("", "time"):  # Writers leave s as a default.

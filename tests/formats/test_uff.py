@@ -112,3 +112,21 @@ def test_an_interval_is_not_taken_for_seconds_in_another_unit(read, written, uni
 def test_orders_and_revolutions_are_not_taken_for_hertz(read, written, axis):
     with pytest.raises(InputError, match="give them in Hz"):
         read(written(frf(**axis)))
+
+
+@pytest.mark.parametrize(
+    ("response", "reference", "quantity"),
+    [(11, 13, "velocity/force"), (8, 13, "displacement/force"), (13, 12, "force/acceleration")],
+)
+def test_an_unlabelled_frf_of_another_kind_is_no_accelerance(
+    written, tmp_path, response, reference, quantity
+):
+    accelerance = written(frf(orddenom_spec_data_type=13)).rename(tmp_path / "usual.unv")
+    other = written(
+        frf(ordinate_spec_data_type=response, orddenom_spec_data_type=reference, data=H**2)
+    )
+
+    with pytest.raises(InputError, match="other units"):
+        read_groups([accelerance, other])
+    read_groups(other, notes=(notes := []))
+    assert any(f"FRFs of {quantity}" in note for note in notes)
