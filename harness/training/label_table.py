@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,31 +39,27 @@ def read_table(path: Path, layout: Layout) -> list[Row]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is too large for a table of labels; {_ADVICE}")
     try:
-        text = path.read_text(encoding_of(path))
-        lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
-        lines = [(n, line) for n, line in lines if not line.lower().startswith(("#", "sep="))]
-        delimiter = max(",;\t", key=(lines[0][1] if lines else "").count)
-        rows = [
-            (n, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-            for n, line in lines
-        ]
-    except (InputError, UnicodeError, csv.Error):
+        with path.open(encoding=encoding_of(path)) as file:
+            lines = file.readlines() or [""]
+    except (InputError, UnicodeError):
         raise InputError(f"{path} is not a text table; {_ADVICE}") from None
-    header = [title.strip().lower() for title in rows[0][1]] if rows else []
+    rows = list(_rows(path, lines))
+    header = [_column(title) for title in rows[0][1]] if rows else []
     for column in COLUMNS:
         if header.count(column) > 1:
             raise InputError(f"{path} has two columns named {column}; keep one")
         if column in _REQUIRED and column not in header:
             raise InputError(f"{path} has no column named {column}; {_ADVICE}")
-    if len(rows) < 2:
-        raise InputError(f"{path} lists no files")
     table = []
     for number, values in rows[1:]:
         where = f"{path}, line {number}"
         try:
-            table.append(_row(where, header, values, path.parent, layout))
+            if not _is_comment(values):
+                table.append(_row(where, header, values, path.parent, layout))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+    if not table:
+        raise InputError(f"{path} lists no files")
     return table
 
 
@@ -70,6 +67,37 @@ _ADVICE = (
     "give a CSV file with the columns file, severity and canister. Rows of one canister are "
     "kept together, so that it is never both learned from and tested on"
 )
+
+
+def _column(title: str) -> str:
+    """Return the column that a heading names, in the singular or the plural."""
+    word = title.strip().lower()
+    return next((name for name in COLUMNS if name.rstrip("s") == word.rstrip("s")), word)
+
+
+def _rows(path: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yield the filled rows with their line numbers, from the one most like the headings on."""
+    named = [len({*map(_column, re.split('[,;\t"]', line))} & {*_REQUIRED}) for line in lines]
+    first = named.index(max(named))
+    delimiter = max(",;\t", key=lines[first].count)
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = first + 1
+    try:
+        for values in reader:
+            if any(value.strip(" \t,;") for value in values):
+                yield number, values
+            number = first + reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{path}, line {number}: a quotation mark is not closed at the end of its value"
+        ) from None
+
+
+def _is_comment(values: list[str]) -> bool:
+    """Canisters and files are also called ``#2``."""
+    if re.match(r"#\S", values[0]) and any(v.strip().lower() in _SEVERITY_OF for v in values[1:]):
+        raise InputError("it may be a comment or a row; put a space after the #, or remove the #")
+    return values[0].startswith("#")
 
 
 def _row(where: str, header: list[str], values: list[str], folder: Path, layout: Layout) -> Row:
@@ -90,7 +118,7 @@ def _row(where: str, header: list[str], values: list[str], folder: Path, layout:
         where,
         str(folder / file),
         severity,
-        given["canister"].casefold(),
+        " ".join(given["canister"].casefold().split()),
         cells if cells or severity == "none" else None,
         str(folder / baseline) if baseline else None,
     )

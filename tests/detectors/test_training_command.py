@@ -97,6 +97,39 @@ def test_a_table_is_read_as_a_spreadsheet_saves_it(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Tests, May;;\n;;\nfile;severity;canister;cells\na.csv;severe;Can A;FA3\n",
+        "#,Files,Severity,Canister,Cell\n1,a.csv,severe,Can\xa0 A,FA3\n",
+        'file,notes,severity,canister,cells\na.csv,"loose,\n\n#2 again",severe,Can A,FA3\n',
+        "file,severity,canister,cells\n# b.csv,none,B\n#later\na.csv,severe,Can A,FA3\n",
+    ],
+    ids=["title", "other spellings", "note of several lines", "comments"],
+)
+def test_an_untidy_table_gives_the_same_labels(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+
+    (row,) = read_table(tmp_path / "t.csv", Layout())
+
+    assert (Path(row.file).name, row.severity) == ("a.csv", "severe")
+    assert (row.canister, row.cells) == ("can a", ("FA3",))
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("A,a.csv,none\n#2,b.csv,severe", "line 3: it may be a comment or a row"),
+        ('A,a.csv,none,"loose\nB,b.csv,severe,"ok"', "line 2: a quotation mark"),
+    ],
+)
+def test_no_row_of_labels_is_lost_without_a_word(tmp_path, rows, cause):
+    (tmp_path / "t.csv").write_text(f"canister,file,severity,notes\n{rows}\n")
+
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / "t.csv", Layout())
+
+
+@pytest.mark.parametrize(
     ("rows", "cause"),
     [
         ("none-0.csv,broken,0", "line 2: severity is 'broken'"),
