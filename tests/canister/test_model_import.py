@@ -327,6 +327,7 @@ def test_wrong_matrices_are_refused_with_the_cause(refused, stiffness, mass, cau
         '"7","0.5","-1.25","0"\n"8","2","0","3"\n',
         "Z Location (m),Y,X,Node Number,remark\n0,-1.25,0.5,7,ok\n3,0,2,8,moved\n",
         "# from the mesher\n  7  5.0D-01 -1.25  0.\n  8  2.  0.  3.\n",
+        " LIST NODES\n\n NODE X Y Z THXY\n 7 0.5 -1.25 0 0\n\n NODE X Y Z THXY\n 8 2 0 3 0",
     ],
 )
 def test_node_tables_as_people_save_them(tmp_path, text):

@@ -57,7 +57,8 @@ def _body(lines: list[str]) -> list[int]:
     """Return the indices of the rows: from the first that starts with a number, less comments."""
     filled = (index for index, line in enumerate(lines) if not _NOT_A_ROW.match(line))
     if body := list(dropwhile(lambda index: not _STARTS_WITH_NUMBER.match(lines[index]), filled)):
-        return body
+        headings = set(lines[: body[0]])  # ANSYS repeats them on each page of a listing.
+        return [index for index in body if lines[index] not in headings]
     raise InputError("it holds no rows of numbers")
 
 
