@@ -278,6 +278,7 @@ def test_a_wrong_import_file_is_refused_with_its_line(refused, second, cause):
         ({"natural_hz": -NATURAL_HZ}, "natural_hz of mode 1 is -"),
         ({"natural_hz": None}, "no array 'natural_hz'"),
         ({"zeta": 1.5}, "looks like per cent"),
+        ({"freq_unit": "rad/s"}, "frequencies are in 'rad/s'"),
         ({"phi": SHAPES}, "keep one"),
         ({"notes": np.array([{}])}, "plain arrays"),
     ],

@@ -19,6 +19,7 @@ MAX_BYTES = 2**31
 
 _NAMES = {
     "natural_hz": r"natural(hz|frequenc(y|ies)(hz)?)|freq(s|uency|uencies)?(hz)?|fn(hz)?",
+    "frequency_unit": r"(f|fn|(natural)?freq(s|uency|uencies)?)units?",
     "shapes": r"(mode)?shapes?|phi",
     "damping_ratio": r"damping(ratios?)?|zeta",
     "modal_mass": r"modalmass(es)?",
@@ -40,6 +41,8 @@ def read_modes(path: Path) -> Modes:
             raise InputError(
                 f"it has no array {role!r}, only {', '.join(stored) or 'nothing':.200}"
             )
+    if (unit := str(named.get("frequency_unit", "Hz"))).strip().lower() not in ("hz", "hertz"):
+        raise InputError(f"its frequencies are in {unit!r:.40}; save them in Hz")
     natural_hz = _numbers(named, "natural_hz").ravel()
     count = len(natural_hz)
     coordinates = _coordinates(named) if "coordinates" in named else None
