@@ -2,7 +2,8 @@ name: bad-cables
 description: Instrument faults that would pass for damage, each of which must be refused as invalid
 sensors: [FA5, FA21, FA30, FA46, FA56]
 measurement: {duration_s: 5, repeats: 2}
-detectors: [rmse]
+# Two of the four cells have no sensor, so rmse is asked to find the damage but to name no cell.
+detectors: [{name: rmse, options: {cell_db: 20}}]
 cases:
   - name: sound cables, assemblies missing
     damage: [{cell: [FA20, FA21, FA29, FA30], mode: missing_assembly}]

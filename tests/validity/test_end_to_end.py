@@ -35,6 +35,10 @@ def test_every_bad_cable_is_named_and_no_detector_is_asked():
     assert not any(trial.findings for trial in trials.values() if trial.problems)
 
 
+def test_bad_cables_passes_as_shipped(cli, tmp_path):
+    assert cli("run", "bad-cables", "--out", tmp_path / "out").status == 0
+
+
 def test_a_cable_pulled_during_a_measurement_is_called_unplugged(tmp_path):
     scenario = tmp_path / "pulled.yaml"
     scenario.write_text(
