@@ -1,7 +1,7 @@
 """Train a classifier on labelled files, scoring each canister by a fit that never saw it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 
@@ -58,10 +58,7 @@ class CrossValidation:
             healthy = {s.row.canister for s in self.surveys if s.row.severity == "none"}
             margin = small_sample_margin(scores["none"], len(healthy))
             detector.threshold = tail_threshold(scores["none"]) + margin
-        if damaged := [score for name in SEVERITIES[1:] for score in scores.get(name, ())]:
-            # Where a fifth of healthy scores overlap damage's, those are given up to no answer.
-            doubt = max(np.quantile(scores["none"], 0.8), np.quantile(damaged, 0.05))
-            detector.state["doubt_above"] = np.array(doubt)
+        detector.state["doubt_above"] = np.array(_doubt_above(scores))
         return {
             severity: [int(np.sum(np.array(scores[severity]) > detector.limit)), len(found)]
             for severity in SEVERITIES
@@ -113,6 +110,13 @@ class CrossValidation:
             severity = SEVERITIES.index(row.severity)
             parts += [label(after.frequency_hz, change_db, severity, places, numbers[row.canister])]
         return Samples.join(parts)
+
+
+def _doubt_above(scores: Mapping[str, Sequence[float]]) -> float:
+    """Go just under the scores of each severity, but leave four healthy ones in five an answer."""
+    damaged = [found for severity, found in scores.items() if severity != "none"]
+    lowest = min((np.quantile(found, 0.05, method="lower") for found in damaged), default=np.inf)
+    return float(max(np.quantile(scores["none"], 0.8), lowest - 1e-3))
 
 
 def _baseline(survey: LabelledSurvey, seen: Sequence[LabelledSurvey]) -> Survey:
