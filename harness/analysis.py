@@ -1,12 +1,13 @@
 """Judge recorded measurements against a baseline."""
 
+import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.campaign.checked import CheckedSurvey, check_repeats, compare
 from harness.campaign.provenance import detector_entries, versions
@@ -14,8 +15,9 @@ from harness.campaign.summary import blind_spots
 from harness.detectors import FILE_DEFAULTS
 from harness.detectors.novelty import ENOUGH_REPEATS
 from harness.ingest import Group, Paths, ReadOptions, read_comparison
+from harness.ingest.paths import Source
 from harness.ingest.strays import unlike_repeats
-from harness.record.entries import Header
+from harness.record.entries import Header, SourceFile
 from harness.record.folder import OutputFolder
 from harness.report.exhibit import MAX_EXHIBITS, Exhibit
 from harness.result import Basis, Result, TrialResult
@@ -118,9 +120,25 @@ def analyze(
     if folder:
         from harness.report.outputs import write_outputs  # Matplotlib is slow to import.
 
+        given = {"band": band, "threshold": threshold, "model": model, "each": each or None}
+        header.options = {k: str(v) for k, v in (given | reading).items() if v is not None}
+        header.files = [
+            *_described("baseline", comparison.baseline_files),
+            *_described("inspection", comparison.inspection_files),
+        ]
         exhibits = _exhibits(trials, comparison.pairs, band)
         write_outputs(folder, header, result, lambda record: exhibits, progress)
     return result
+
+
+def _described(
+    role: Literal["baseline", "inspection"], sources: Sequence[Source]
+) -> Iterator[SourceFile]:
+    for source in sources:
+        with source.path.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        path = source.path.as_posix() + f"#{source.part}" * bool(source.part)
+        yield SourceFile(role=role, path=path, sha256=sha256)
 
 
 def _check(

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,18 @@ def ask(detector: Detector, baseline: Survey, inspection: Survey) -> Finding:
     try:
         return _tidy(detector.assess(baseline, inspection), inspection)
     except Exception as error:
-        return Finding.inconclusive(f"{type(error).__name__}: {error}")
+        return Finding.inconclusive(f"{type(error).__name__}: {error}{_place(error, detector)}")
+
+
+def _place(error: Exception, detector: Detector) -> str:
+    """Name the last line of a user's own module that ran."""
+    module = type(detector).__module__
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == module and not module.startswith("harness.")
+    ]
+    return places[-1] if places else ""
 
 
 def _tidy(finding: Finding, inspection: Survey) -> Finding:

@@ -48,6 +48,8 @@ class Comparison:
 
     pairs: tuple[tuple[Group, Group], ...]
     notes: tuple[str, ...]
+    baseline_files: Sequence[Source]
+    inspection_files: Sequence[Source]
 
 
 def read_groups(
@@ -96,7 +98,7 @@ def read_comparison(
     before, after = expand(baseline), expand(inspection)
     with Reader(Reading.of(options, layout), progress) as reader:
         if _is_one_record(before, after):
-            return _trials(reader, before[0])
+            return Comparison(_trials(reader, before[0]), (), before, after)
         reference = [take for file in reader.files(before, "Reading the baseline") for take in file]
         reference += _recorded_baseline(reader, before)
         files = list(reader.files(after, "Reading the inspection"))
@@ -112,7 +114,8 @@ def read_comparison(
         inspections = {"inspection": [take for file in files for take in file]} if files else {}
     surveys = {"": reference, **inspections, **recorded}
     first, *others = _aligned(surveys, partial(on_one_grid, band=band), reader)
-    return Comparison(tuple((first, other) for other in others), tuple(reader.notes))
+    pairs = tuple((first, other) for other in others)
+    return Comparison(pairs, tuple(reader.notes), before, after)
 
 
 def _is_one_record(before: Sequence[Source], after: Sequence[Source]) -> bool:
@@ -121,16 +124,14 @@ def _is_one_record(before: Sequence[Source], after: Sequence[Source]) -> bool:
     return is_whole and before[0].path.samefile(after[0].path) and is_record(before[0].path)
 
 
-def _trials(reader: Reader, source: Source) -> Comparison:
+def _trials(reader: Reader, source: Source) -> tuple[tuple[Group, Group], ...]:
     names = reader.survey_names(source)
     groups = {}
     for done, name in enumerate(names, start=1):
         groups[name] = _group(f"{source.path.name}#{name}", reader.survey(source, name), reader)
         reader.progress("Reading the record", done, len(names))
     trials = reader.record(source).trials
-    return Comparison(
-        tuple((groups[t.baseline or ""], groups[t.inspection or ""]) for t in trials), ()
-    )
+    return tuple((groups[t.baseline or ""], groups[t.inspection or ""]) for t in trials)
 
 
 def _recorded(reader: Reader, sources: Sequence[Source], role: str | None) -> dict[str, list[Take]]:

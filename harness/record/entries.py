@@ -1,6 +1,7 @@
 """What is stored beside the numbers."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -15,6 +16,12 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
+class SourceFile(BaseModel):
+    role: Literal["baseline", "inspection"]
+    path: str
+    sha256: str
+
+
 class Header(BaseModel):
     """Who ran what, on which bench, with which software and models."""
 
@@ -27,6 +34,8 @@ class Header(BaseModel):
     operator: str | None = None
     temperature_c: float | None = None
     stored_baseline_sha256: str | None = None
+    files: list[SourceFile] = []
+    options: dict[str, str] = {}
     versions: dict[str, str] = {}
     model_hashes: dict[str, str] = {}
     started: datetime = Field(default_factory=now)

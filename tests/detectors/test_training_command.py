@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -192,3 +193,24 @@ def test_the_example_learns_from_a_baseline_of_files(lab, own_detector):
     result = analyze(lab / "none-[0-8].csv", files, each=True, detector=own_detector)
 
     assert [trial.outcome for trial in result.trials] == ["pass", "fail"]
+
+
+def test_an_analysis_records_the_files_that_it_judged(lab, tmp_path):
+    inspection = lab / "severe-0.csv"
+
+    analyze(lab / "none-*.csv", inspection, threshold=1, out=tmp_path / "out")
+
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert hashlib.sha256(inspection.read_bytes()).hexdigest() in page
+    assert all(name in page for name in ("none-9.csv", "severe-0.csv", "--threshold"))
+
+
+def test_a_detectors_own_mistake_is_shown_with_its_line(lab):
+    class Mistyped:
+        def assess(self, baseline, inspection):
+            return inspection.magnitude
+
+    (trial,) = analyze(lab / "none-*.csv", lab / "severe-0.csv", detector=Mistyped()).trials
+
+    line = Mistyped.assess.__code__.co_firstlineno + 1
+    assert trial.reason.endswith(f"(test_training_command.py, line {line})")
