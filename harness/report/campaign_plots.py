@@ -29,7 +29,7 @@ def campaign_plots(result: Result, layout: Layout) -> Iterator[Plot]:
         yield Plot(_roc(result), "Detection against false calls, over every threshold.")
     if cells := result.metrics[first].cells:
         rates = {cell: rate.count / rate.trials for cell, rate in cells.items()}
-        caption = f"How often {first} found damage in each cell. Hatched ones were not tried."
+        caption = f"How often {first} found damage in one cell. Hatched: never damaged alone."
         yield Plot(cell_map(layout, rates, "detection rate"), caption)
     for detector in result.metrics:
         if severity_confusion(answers_of(result.trials, detector)):

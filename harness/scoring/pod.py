@@ -54,7 +54,7 @@ def fit_pod(sizes: Sequence[float], hits: Sequence[int], trials: Sequence[int]) 
 
     log_a90 = x.mean() + (logit(TARGET) - level) / slope
     if log_a90 >= x.max() or excess(x.max()) < 0:
-        return decline("a90/95 lies beyond the largest size tried")
+        return decline("the bound lies beyond the largest size tried")
     bound = brentq(excess, log_a90, x.max())
     estimates = {"slope": slope, "a90": np.exp(log_a90), "a90_95": np.exp(bound)}
     return data.model_copy(update={name: float(value) for name, value in estimates.items()})
