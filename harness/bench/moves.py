@@ -16,6 +16,7 @@ def instructions(before: Sequence[Damage] | None, after: Sequence[Damage]) -> li
     """With ``before`` unknown, as at the start or after a crash, spell out the whole state."""
     lines = [f"{cell}: {_wanted(cell, after)}" for cell in moved_cells(before or (), after)]
     if before is None:
+        lines = [f"{line}, unless that is already done" for line in lines]
         return [*lines, f"Every {'other ' * bool(lines)}cell must hold an intact assembly."]
     return lines or ["Lift any one assembly and seat it again, so that this is a new arrangement."]
 

@@ -59,6 +59,8 @@ class Person:
 
     def leave(self) -> None:
         self._say("Switch the amplifier OFF before anyone goes near the rig.")
+        if self._damage:
+            self._say("Then, to leave the canister whole:", *instructions(self._damage, ()))
 
     def _arrange(self, damage: tuple[Damage, ...]) -> None:
         moved = moved_cells(self._damage or (), damage)

@@ -61,7 +61,7 @@ class Station:
             update={"duration_s": PRETEST_S, "level": PRETEST_LEVEL * settings.level}
         )
         blocks: list[np.ndarray] = []
-        self._play(quiet, lambda block: blocks.append(block.copy()), _PRETEST, "pre-test")
+        self._play(quiet, lambda block: blocks.append(block.copy()), _PRETEST, "quiet pre-test")
         samples = np.concatenate(blocks, axis=1)
         symptom = _unseen_force(samples, self._drive(quiet, _PRETEST)) or self._too_loud(samples)
         causes = examine(

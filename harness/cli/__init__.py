@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Parameter
 
 from harness.cli.terminal import say
 from virtual_rig.errors import InputError, RigError
@@ -41,6 +41,7 @@ def _build_app() -> App:
         help="Test harness for vibration inspection of sealed spent-fuel canisters.",
         help_epilogue="Exit status: 0 pass, 1 fail, 2 bad input, 3 invalid or no answer.",
         version=lambda: version("canister-hil"),
+        default_parameter=Parameter(negative_iterable=()),
         result_action="return_value",
     )
     train = App(name="train", help="Train a noise model or a detector.")

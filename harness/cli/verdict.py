@@ -51,12 +51,13 @@ def _show_trials(result: Result, first: str) -> None:
     limit = len(result.trials) if result.basis.source == "files" else MAX_LISTED_TRIALS
     rows = []
     for trial in most_telling(result.trials, limit):
-        score = trial.findings[first].score if trial.findings else None
+        finding = trial.findings.get(first)
+        numbers = (finding.score, finding.threshold) if finding else (None, None)
         outcome = as_text(trial.outcome, _STYLES[trial.outcome])
-        shown_score = "" if score is None else f"{score:.4g}"
-        rows.append([trial.number, trial.case, outcome, shown_score, trial.reason])
+        shown = ["" if number is None else f"{number:.4g}" for number in numbers]
+        rows.append([trial.number, trial.case, outcome, *shown, trial.reason])
     if rows:
-        show_table(["Trial", "Case", "Outcome", "Score", f"Finding of {first}"], rows)
+        show_table(["Trial", "Case", "Outcome", "Score", "Threshold", f"Finding of {first}"], rows)
     if len(rows) < len(result.trials):
         say(f"... and {len(result.trials) - len(rows)} more")
 

@@ -41,7 +41,10 @@ def find_built_in(name: str) -> str:
         raise InputError(f"a scenario file never runs code; pass --detector {name} to the command")
     close = difflib.get_close_matches(spelling, BUILT_IN, n=1)
     hint = f"did you mean {close[0]!r}? " if close else ""
-    raise InputError(f"there is no detector {name!r}; {hint}Choose from {', '.join(BUILT_IN)}")
+    raise InputError(
+        f"there is no detector {name!r}; {hint}Choose from {', '.join(BUILT_IN)}, "
+        "or give your own as --detector MODULE:CLASS"
+    )
 
 
 def create_built_in(name: str, options: Mapping[str, Any]) -> Detector:

@@ -19,6 +19,7 @@ _HEADROOM = 3
 _TRUE = {"facecolor": "#c9d3dc", "edgecolor": "none"}
 _UNKNOWN = {"facecolor": "white", "edgecolor": "#8b96a0", "hatch": "////", "linewidth": 0}
 _FOUND = {"facecolor": "none", "edgecolor": "#b42318", "linewidth": 2.0}
+_TRUE_OUTLINE = {"facecolor": "none", "edgecolor": "black", "linewidth": 2.0}
 
 
 def finding_map(survey: Survey, finding: Finding | None, true_cells: Iterable[str]) -> Figure:
@@ -59,7 +60,7 @@ def cell_map(
     bar = figure.colorbar(squares, figure.add_axes((0.87, 0.2, 0.03, 0.65)), label=label)
     bar.ax.set_ylim(0, 1)
     unknown = [cell for cell in layout.cells if cell not in values]
-    marks = [(true_cells, "truly damaged", _FOUND), (unknown, "no value", _UNKNOWN)]
+    marks = [(true_cells, "truly damaged", _TRUE_OUTLINE), (unknown, "no value", _UNKNOWN)]
     _add_key(figure, [_mark(axes, layout, *mark) for mark in marks])
     return figure
 
@@ -100,7 +101,9 @@ def _mark(
     axes: Axes, layout: Layout, cells: Iterable[str], label: str, style: dict
 ) -> Patch | None:
     squares = _squares(layout, cells)
-    axes.add_collection(PatchCollection(squares, zorder=3 if style is _FOUND else 1, **style))
+    axes.add_collection(
+        PatchCollection(squares, zorder=3 if style["facecolor"] == "none" else 1, **style)
+    )
     return Patch(label=label, **style) if squares else None
 
 

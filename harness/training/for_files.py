@@ -110,9 +110,9 @@ class FileDetectors:
             )
             return detector
         self._note(
-            f"Thresholds aim at 1 % false calls, from splits of the {baseline.repeats} baseline "
-            "repeats with drift added to their resonances and gains. Remounting that the baseline "
-            "did not go through can still read as damage."
+            "Thresholds that were not given or stored aim at 1 % false calls, from splits of the "
+            f"{baseline.repeats} baseline repeats with drift added to their resonances and gains. "
+            "Remounting that the baseline did not go through can still read as damage."
         )
         if baseline.repeats == 2:
             self._note(

@@ -17,6 +17,7 @@ from virtual_rig.streams import stream
 DRAWS = 400
 MAX_HELD = 400
 RESAMPLES = 200
+_LOUD_DB = 2.0
 MIN_HELD_TO_COMPARE = 4
 MIN_HELD_TO_CLASSIFY = 6
 TAIL_QUANTILE = 0.999
@@ -97,6 +98,11 @@ def cautions(training: Training, judgement: Judgement | None) -> list[str]:
         found.append(
             f"Only {len(training.held_db)} of the repeats could be held out, so the checks are "
             "rough, and scatter that is rare will not be in the model. Twenty or more would do."
+        )
+    if (level_db := rms(training.seen_db)) > _LOUD_DB:
+        found.append(
+            f"This scatter is {level_db:.1f} dB rms, where the mock-up's is 0.9. On the rig, the "
+            "validity checks may refuse much of it as cable faults; `noise_scale` lowers it."
         )
     if judgement.memorised:
         found.append(

@@ -142,7 +142,10 @@ def test_results_are_never_overwritten(cli, short_scenario, tmp_path):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
-def test_names_stay_text_in_the_page_the_xml_and_the_terminal(cli, short_scenario, tmp_path):
+def test_names_stay_text_in_the_page_the_xml_and_the_terminal(
+    cli, short_scenario, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "200")
     name = "<script>$\\x$</script>&[red]\x1b[2J"
     path = short_scenario(name=name, fidelity="spectra", cases=[{"name": name, "trials": 10}])
     tags = []
