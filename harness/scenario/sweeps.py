@@ -47,7 +47,8 @@ def vary(case: Case, setting: str, value: float) -> Case:
     else:
         settings = setup.measurement.model_dump() | {setting: value}
         setup = replace(setup, measurement=validate_options(MeasurementSettings, **settings))
-    return replace(case, setup=setup, prepared_for=setup)
+    told = replace(setup, protocol=case.prepared_for.protocol)
+    return replace(case, setup=setup, prepared_for=told)
 
 
 def _spread_out(

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from harness import Finding, run
 from harness.scenario import load_scenario
+from virtual_rig.protocols import PROTOCOLS
 
 MISSING = [{"cell": "random", "mode": "missing_assembly"}]
 CASES = [{"name": "healthy", "trials": 12}, {"name": "missing", "trials": 12, "damage": MISSING}]
@@ -95,3 +98,14 @@ def test_the_leak_control_exposes_noise_that_carries_the_label(short_scenario, p
 
     assert (result.checks[0].outcome, result.outcome) == (outcome, outcome)
     assert len(result.trials) == 24
+
+
+@pytest.mark.parametrize("sweep", [{"sensor_count": [2]}, {"repeats": [4]}, {"duration_s": [9]}])
+def test_a_sweep_does_not_tell_detectors_of_its_cases_drift_and_noise(short_scenario, sweep):
+    cases = [{"name": "rough", "drift_scale": 3, "noise_scale": 2, "sweep": sweep}]
+
+    (case,) = load_scenario(short_scenario(protocol="blind", cases=cases)).cases
+
+    assert case.prepared_for.protocol == PROTOCOLS["blind"]
+    assert case.setup.protocol.scatter_scale == 2
+    assert replace(case.setup, protocol=PROTOCOLS["blind"]) == case.prepared_for
