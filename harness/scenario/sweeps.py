@@ -8,7 +8,7 @@ from harness.scenario.cases import Case
 from harness.scenario.schema import Sweep
 from harness.setup import MeasurementSettings
 from virtual_rig.errors import InputError
-from virtual_rig.protocols import Drift
+from virtual_rig.protocols import Drift, Protocol
 from virtual_rig.yaml_file import validate_options
 
 
@@ -34,7 +34,10 @@ def vary(case: Case, setting: str, value: float) -> Case:
             raise InputError("a sweep over count needs exactly one entry under damage")
         return replace(case, damage=(case.damage[0].model_copy(update={"count": value}),))
     if setting == "noise_scale":
-        protocol = protocol.model_copy(update={"scatter_scale": value})
+        if not protocol.scatter_scale or (protocol.scatter == "none" and not setup.noise):
+            raise InputError("this scenario has no scatter to scale; give it some, or remove this")
+        scaled = dict(protocol) | {"scatter_scale": protocol.scatter_scale * value}
+        protocol = validate_options(Protocol, **scaled)
         return replace(case, setup=replace(setup, protocol=protocol))
     if setting == "drift_scale":
         if not any(sigma for _, sigma in protocol.drift):

@@ -5,6 +5,7 @@ import pytest
 
 from harness import Finding, run
 from harness.scenario import load_scenario
+from virtual_rig import InputError
 from virtual_rig.protocols import PROTOCOLS
 
 MISSING = [{"cell": "random", "mode": "missing_assembly"}]
@@ -109,3 +110,24 @@ def test_a_sweep_does_not_tell_detectors_of_its_cases_drift_and_noise(short_scen
     assert case.prepared_for.protocol == PROTOCOLS["blind"]
     assert case.setup.protocol.scatter_scale == 2
     assert replace(case.setup, protocol=PROTOCOLS["blind"]) == case.prepared_for
+
+
+def test_a_cases_noise_scale_multiplies_the_scenarios(short_scenario):
+    cases = [{"name": "rough", "noise_scale": 2, "sweep": {"noise_scale": [1, 1.5]}}]
+
+    loaded = load_scenario(short_scenario(noise_scale=3, cases=cases))
+
+    assert [case.setup.protocol.scatter_scale for case in loaded.cases] == [6, 9]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"protocol": "ideal"}, "no scatter"),
+        ({"noise_scale": 0}, "no scatter"),
+        ({"noise_scale": 6}, "12"),
+    ],
+)
+def test_a_noise_scale_that_cannot_act_is_refused(short_scenario, changes, cause):
+    with pytest.raises(InputError, match=cause):
+        load_scenario(short_scenario(cases=[{"name": "rough", "noise_scale": 2}], **changes))
