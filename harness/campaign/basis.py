@@ -51,6 +51,12 @@ def _notes(scenario: Scenario, bench: BenchFile | None) -> Iterator[str]:
         changes.append(f"noise_scale {settings.noise_scale:g}")
     if changes:
         yield f"The scenario OVERRIDES the protocol: {', '.join(changes)}."
+    if scaled := dict.fromkeys(
+        case.swept[0] if case.swept else case.name
+        for case in scenario.cases
+        if case.setup.protocol != case.prepared_for.protocol
+    ):
+        yield f"These cases OVERRIDE the protocol's drift or scatter: {'; '.join(scaled)}."
     named = (c not in DRAWS for case in scenario.cases for d in case.damage for c in d.cell)
     if settings.protocol == "blind" and any(named):
         yield "Some damage is in cells that the scenario names, so its place was not drawn blind."

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from harness import Finding, run
+from harness.campaign.basis import basis_of
 from harness.scenario import load_scenario
 from virtual_rig import InputError
 from virtual_rig.protocols import PROTOCOLS
@@ -131,3 +132,20 @@ def test_a_cases_noise_scale_multiplies_the_scenarios(short_scenario):
 def test_a_noise_scale_that_cannot_act_is_refused(short_scenario, changes, cause):
     with pytest.raises(InputError, match=cause):
         load_scenario(short_scenario(cases=[{"name": "rough", "noise_scale": 2}], **changes))
+
+
+@pytest.mark.parametrize(
+    ("changes", "overrides"),
+    [
+        ({}, False),
+        ({"drift_scale": 1}, False),
+        ({"drift_scale": 0}, True),
+        ({"sweep": {"noise_scale": [0, 1]}}, True),
+    ],
+)
+def test_the_report_says_when_a_case_overrides_the_protocol(short_scenario, changes, overrides):
+    cases = [{"name": "usual"}, {"name": "calm"} | changes]
+
+    notes = basis_of(load_scenario(short_scenario(protocol="blind", cases=cases)), None).notes
+
+    assert any("OVERRIDE" in note and "calm" in note for note in notes) == overrides
