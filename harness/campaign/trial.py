@@ -60,7 +60,10 @@ def conclude(
 ) -> TrialResult:
     truth, case = Truth(trial.damage), trial.case
     problems, findings = compare(detectors[case.prepared_for], baseline, inspection)
-    outcome, reason = judge_trial(truth, problems, findings, expects_invalid=case.expects_invalid)
+    faults_untried = baseline.problems and {f.during for f in case.faults} == {"inspection"}
+    outcome, reason = judge_trial(
+        truth, problems, findings, expects_invalid=case.expects_invalid and not faults_untried
+    )
     if inspection and outcome in ("pass", "fail") and not problems:
         deciding = next(iter(detectors[case.prepared_for].values()))
         if breach := first_breach(case.invariants, deciding, baseline.survey, inspection.survey):

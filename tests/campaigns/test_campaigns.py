@@ -149,3 +149,17 @@ def test_the_report_says_when_a_case_overrides_the_protocol(short_scenario, chan
     notes = basis_of(load_scenario(short_scenario(protocol="blind", cases=cases)), None).notes
 
     assert any("OVERRIDE" in note and "calm" in note for note in notes) == overrides
+
+
+def test_a_bad_baseline_does_not_pass_for_the_refusal_of_a_fault_in_the_inspection(short_scenario):
+    slight = {"kind": "gain", "channel": "S1", "factor": 1.001}
+    cases = [
+        {"name": during, "expect": "invalid", "faults": [slight | {"during": during}]}
+        for during in ("inspection", "baseline")
+    ]
+    too_weak = {"duration_s": 3, "repeats": 2, "level": 0.01}
+
+    result = run(short_scenario(measurement=too_weak, cases=cases))
+
+    assert all("in the baseline" in trial.reason for trial in result.trials)
+    assert [trial.outcome for trial in result.trials] == ["invalid", "pass"]
