@@ -1,6 +1,8 @@
 """Whether detectors beat chance on canisters whose damage is only a label."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,18 +16,26 @@ PERMUTATIONS = 9999
 _NAME = "Leak control"
 
 
-def check_for_leaks(trials: Sequence[TrialResult], detectors: Iterable[str]) -> Check:
+def check_for_leaks(trials: Sequence[TrialResult], detectors: Sequence[str]) -> Check:
     """Test each detector's AUC and macro-F1 by permuting the labels, at 1 % for all together."""
+    answers = {
+        detector: [a for a in answers_of(trials, detector) if a[1].damaged is not None]
+        for detector in detectors
+    }
     tests = {
         f"{detector} {statistic}": tested
         for detector in detectors
         for statistic, test in (("AUC", _test_auc), ("macro-F1", _test_macro_f1))
-        if (tested := test([a for a in answers_of(trials, detector) if a[1].damaged is not None]))
+        if (tested := test(answers[detector]))
     }
-    if not tests:
-        summary = "Nothing could be tested: it needs scores on both healthy and damaged trials."
+    level = SIGNIFICANCE / max(len(tests), 1)
+    leaks = {name: test for name, test in tests.items() if test[1] <= level}
+    if not leaks and _least_p(answers[detectors[0]]) > level:
+        summary = (
+            f"Not even a perfect score would show a leak: {detectors[0]} answered too few healthy "
+            "or damaged trials."
+        )
         return Check(name=_NAME, outcome="error", summary=summary)
-    leaks = {name: test for name, test in tests.items() if test[1] <= SIGNIFICANCE / len(tests)}
     figures = "; ".join(
         f"{n} {value:.2f} (p = {p:.2g})" for n, (value, p) in (leaks or tests).items()
     )
@@ -38,6 +48,14 @@ def check_for_leaks(trials: Sequence[TrialResult], detectors: Iterable[str]) -> 
         "overstate the detectors."
     )
     return Check(name=_NAME, outcome="fail", summary=summary)
+
+
+def _least_p(answers: Sequence[Answer]) -> float:
+    """Return the chance of sorting the trials rightly by guessing."""
+    grades = any(finding.severity for _, finding in answers)
+    labels = Counter(truth.severity if grades else bool(truth.cells) for truth, _ in answers)
+    alike = sum(math.lgamma(count + 1) for count in labels.values())
+    return math.exp(alike - math.lgamma(len(answers) + 1))
 
 
 def _test_auc(answers: Sequence[Answer]) -> tuple[float, float] | None:

@@ -119,6 +119,21 @@ def test_the_leak_test_tells_skill_from_chance(skill, outcome):
     assert check_for_leaks(guesses(np.random.default_rng(1), skill)[-1], ["d"]).outcome == outcome
 
 
+@pytest.mark.parametrize(("each", "outcome"), [(1, "error"), (4, "error"), (5, "fail")])
+def test_too_few_trials_to_show_a_leak_do_not_pass(each, outcome):
+    """A perfect score has p = 1/70 with four of each, and 1/252 with five."""
+    trials = [trial("none", Finding(False, 0.0)), trial("moderate", Finding(True, 1.0))] * each
+
+    assert check_for_leaks(trials, ["d"]).outcome == outcome
+
+
+def test_another_detector_cannot_pass_the_leak_test_for_the_first():
+    trials = guesses(np.random.default_rng(1), skill=0)[-1]
+
+    assert check_for_leaks(trials, ["d", "mute"]).outcome == "pass"
+    assert check_for_leaks(trials, ["mute", "d"]).outcome == "error"
+
+
 SIZES = np.array([1, 2, 3, 4, 6, 8, 12])
 
 
