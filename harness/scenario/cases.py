@@ -68,9 +68,8 @@ def draw_damage(
     """Draw again until the model can have the damage, such as six rods in a 36-rod assembly."""
     is_drawn = any(e.mode == "random" or set(e.cell) & set(DRAWS) for e in entries)
     for _ in range(_MAX_DRAWS if is_drawn else 0):
-        damage = _draw_once(entries, drawings.layout, setup, rng)
         with suppress(InputError):
-            return drawings.check(damage)
+            return drawings.check(_draw_once(entries, drawings.layout, setup, rng))
     return drawings.check(_draw_once(entries, drawings.layout, setup, rng))
 
 

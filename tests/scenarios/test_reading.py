@@ -185,3 +185,10 @@ def test_damage_is_drawn_only_among_the_cells_that_can_have_it(write_yaml):
     cells = {next(scenario.trials(seed)).damage[0].cell for seed in range(40)}
 
     assert cells == {"FA7", "FA30"}  # The assemblies with 36 rods.
+
+
+def test_blocks_that_crowd_the_basket_are_drawn_for_every_trial(write_yaml):
+    damage = [{"cell": "random_block", "mode": "missing_assembly", "count": 11}]
+    path = write_yaml(name="x", cases=[{"name": "crowded", "trials": 50, "damage": damage}])
+
+    assert {len(trial.damage) for trial in load_scenario(path).trials(0)} == {44}
