@@ -39,6 +39,9 @@ class OutputFolder:
         for name in OUTPUTS:
             if (self.path / name).exists():
                 raise InputError(f"{self.path / name} already exists; give another --out")
+        journal = self.journal.folder  # It is deleted when the run ends.
+        if journal.is_file() or set(journal.glob("*")) - set(journal.glob("header.json.*.partial")):
+            raise InputError(f"{journal} already exists; move it, or give another --out")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
@@ -52,7 +55,7 @@ class OutputFolder:
             begun = Header.model_validate_json(self._header_path.read_bytes())
             self.check_same_run(begun, header)
             header = begun.model_copy(update={"resumed": [*begun.resumed, now()]})
-            for leftover in self.path.glob("*.partial"):
+            for leftover in self.path.glob(f"{RECORD}.*.partial"):
                 leftover.unlink()
         else:
             self.claim()

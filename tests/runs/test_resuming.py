@@ -127,3 +127,34 @@ def test_a_changed_or_cut_record_is_refused(cli, short_scenario, tmp_path, spoil
 
     assert answer.status == 2
     assert "changed or cut short" in answer.err
+
+
+def stop_after(trials):
+    def progress(label, done, total):
+        if (label, done) == ("Trials", trials):
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_folder_of_the_users_named_unfinished_is_not_deleted(short_scenario, tmp_path, resume):
+    (notes := tmp_path / "unfinished" / "notes.txt").parent.mkdir()
+    notes.write_text("mine")
+
+    with pytest.raises(InputError, match="unfinished already exists"):
+        run(short_scenario(fidelity="spectra"), out=tmp_path, resume=resume)
+
+    assert notes.exists()
+
+
+def test_resuming_deletes_only_its_own_partial_files(short_scenario, tmp_path):
+    path = short_scenario(fidelity="spectra")
+    with pytest.raises(KeyboardInterrupt):
+        run(path, out=tmp_path, progress=stop_after(1))
+    for name in ("download.zip.partial", "run.h5.123.partial"):
+        (tmp_path / name).touch()
+
+    run(path, out=tmp_path, resume=True)
+
+    assert [file.name for file in tmp_path.glob("*.partial")] == ["download.zip.partial"]
