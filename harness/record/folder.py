@@ -2,10 +2,11 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from harness.record.entries import Header, now
 from harness.record.journal import Journal
@@ -72,12 +73,17 @@ class OutputFolder:
                 )
 
     def finished_trials(self) -> dict[int, TrialResult]:
+        """The log does not wait for the disk, so a power cut can spoil any of its last lines."""
         if not self._trials_path.exists():
             return {}
-        whole_lines = self._trials_path.read_bytes().rpartition(b"\n")[0].splitlines()
-        self.write(self._trials_path, b"".join(line + b"\n" for line in whole_lines))
-        trials = (TrialResult.model_validate_json(line) for line in whole_lines)
-        return {trial.number: trial for trial in trials}
+        trials, whole_lines = {}, []
+        for line in self._trials_path.read_bytes().splitlines():
+            with suppress(ValidationError):
+                trial = TrialResult.model_validate_json(line)
+                trials[trial.number] = trial
+                whole_lines.append(line + b"\n")
+        self.write(self._trials_path, b"".join(whole_lines))
+        return trials
 
     def add_trial(self, trial: TrialResult, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():

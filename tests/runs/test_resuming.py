@@ -158,3 +158,15 @@ def test_resuming_deletes_only_its_own_partial_files(short_scenario, tmp_path):
     run(path, out=tmp_path, resume=True)
 
     assert [file.name for file in tmp_path.glob("*.partial")] == ["download.zip.partial"]
+
+
+def test_a_trial_whose_line_was_lost_in_a_power_cut_is_run_again(short_scenario, tmp_path):
+    path, out = short_scenario(fidelity="spectra"), tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt):
+        run(path, out=out, progress=stop_after(2))
+    log = out / "unfinished" / "trials.jsonl"
+    log.write_bytes(bytes(100) + log.read_bytes()[100:])
+
+    resumed = run(path, out=out, resume=True)
+
+    assert resumed.model_dump_json() == run(path, out=tmp_path / "unbroken").model_dump_json()
