@@ -9,7 +9,9 @@ import h5py
 import pytest
 
 from harness import run
+from harness.detectors import create_built_in
 from harness.record import Journal, Record, hdf5
+from harness.training.stored import save_detector
 from virtual_rig import InputError
 
 
@@ -170,3 +172,62 @@ def test_a_trial_whose_line_was_lost_in_a_power_cut_is_run_again(short_scenario,
     resumed = run(path, out=out, resume=True)
 
     assert resumed.model_dump_json() == run(path, out=tmp_path / "unbroken").model_dump_json()
+
+
+USERS_DETECTOR = """
+from harness import Finding
+
+class Mine:
+    def __init__(self, limit_db=2.2):
+        self.limit_db = limit_db
+
+    def assess(self, baseline, inspection):
+        change_db = inspection.magnitude_db - baseline.magnitude_db
+        return Finding(change_db.std(axis=1).max() > self.limit_db)
+"""
+
+
+@pytest.fixture
+def users_module(tmp_path, monkeypatch):
+    (path := tmp_path / "resumed_detector.py").write_text(USERS_DETECTOR)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield path
+    del sys.modules["resumed_detector"]
+
+
+def test_an_edited_detector_does_not_inherit_a_pass(short_scenario, users_module, tmp_path):
+    options = {"detector": "resumed_detector:Mine", "out": tmp_path / "out", "resume": True}
+    path = short_scenario(fidelity="spectra")
+    assert run(path, **options).outcome == "pass"
+    users_module.write_text(USERS_DETECTOR.replace("2.2", "220"))
+
+    with pytest.raises(InputError, match="other detectors"):
+        run(path, **options)
+
+
+@pytest.mark.usefixtures("users_module")
+def test_a_detector_object_resumes_only_with_the_same_settings(short_scenario, tmp_path):
+    from resumed_detector import Mine
+
+    path, out = short_scenario(fidelity="spectra"), tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt):
+        run(path, detector=Mine(220), out=out, progress=stop_after(1))
+
+    with pytest.raises(InputError, match="other detectors"):
+        run(path, detector=Mine(2.2), out=out, resume=True)
+    assert run(path, detector=Mine(220), out=out, resume=True).outcome == "fail"
+
+
+def test_a_detector_that_was_trained_again_does_not_resume(short_scenario, tmp_path):
+    def train(threshold):
+        detector = create_built_in("rmse", {"threshold": threshold})
+        save_detector(tmp_path / "trained", "rmse", detector, "nothing")
+
+    path = short_scenario(fidelity="spectra", detectors=[{"name": "rmse", "trained": "trained"}])
+    train(9.0)
+    with pytest.raises(KeyboardInterrupt):
+        run(path, out=tmp_path / "out", progress=stop_after(1))
+    train(0.1)
+
+    with pytest.raises(InputError, match="other detectors"):
+        run(path, out=tmp_path / "out", resume=True)
