@@ -78,7 +78,10 @@ def run(
     if folder and resume and folder.record.exists():
         with Record(folder.record) as record:
             folder.check_same_run(record.header, header)
-            header, result, shown = record.header, record.result, None
+            header, result = record.header, record.result
+        if folder.is_finished:
+            return result
+        shown = next(iter(prepare_for(scenario, choices, workers, progress).values()))
     else:
         if acceptance:
             acceptance.check_connection()

@@ -31,6 +31,11 @@ class OutputFolder:
     def journal(self) -> Journal:
         return Journal(self.path / "unfinished")
 
+    @property
+    def is_finished(self) -> bool:
+        has_outputs = all((self.path / name).exists() for name in OUTPUTS)
+        return has_outputs and not self._header_path.exists()
+
     def claim(self) -> None:
         """Make the folder, unless that would put other results at risk."""
         if self._header_path.exists():

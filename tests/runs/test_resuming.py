@@ -231,3 +231,32 @@ def test_a_detector_that_was_trained_again_does_not_resume(short_scenario, tmp_p
 
     with pytest.raises(InputError, match="other detectors"):
         run(path, out=tmp_path / "out", resume=True)
+
+
+def test_resuming_a_finished_run_leaves_its_files_alone(short_scenario, tmp_path):
+    path, report = short_scenario(fidelity="spectra"), tmp_path / "out" / "report.html"
+    run(path, out=report.parent)
+    report.write_text("signed")
+
+    assert run(path, out=report.parent, resume=True).outcome == "pass"
+    assert report.read_text() == "signed"
+
+
+def test_a_report_finished_by_resuming_shows_what_the_detectors_learned(
+    short_scenario, tmp_path, monkeypatch
+):
+    path, shown = short_scenario(fidelity="spectra"), []
+
+    def stop_once(label, detector):
+        shown.append(label)
+        if len(shown) == 1:
+            raise KeyboardInterrupt
+        return []
+
+    monkeypatch.setattr("harness.report.outputs.model_plots", stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        run(path, out=tmp_path / "out")
+
+    run(path, out=tmp_path / "out", resume=True)
+
+    assert shown == ["rmse", "rmse"]
