@@ -10,13 +10,19 @@ from harness.bench.steps import Loading, Operator
 from harness.bench.wiring import BenchFile
 from harness.campaign.checked import CheckedSurvey, check_repeats
 from harness.campaign.commissioning import check_rig
-from harness.campaign.stored_baseline import SHARED_BASELINE, StoredBaseline
+from harness.campaign.stored_baseline import (
+    SHARED_BASELINE,
+    StoredBaseline,
+    require_temperature,
+    staleness,
+)
 from harness.campaign.surveying import Surveyor
 from harness.campaign.trial import Prepared, conclude, loadings, survey_names
 from harness.record.folder import OutputFolder
 from harness.result import Check, TrialResult
 from harness.scenario import Scenario
 from harness.setup import Setup
+from virtual_rig.errors import RigError
 from virtual_rig.streams import derive_seed
 
 
@@ -43,10 +49,10 @@ class Acceptance:
     def run(
         self, detectors: Prepared, folder: OutputFolder
     ) -> tuple[list[TrialResult], list[Check]]:
-        """A check that does not pass ends the run before any trial."""
-        checks = self._check_papers()
+        """A check that does not pass ends the run before any further trial."""
+        checks = self._check_papers() + self._check_resumed(folder)
         if not _all_pass(checks):
-            return [], checks
+            return list(folder.finished_trials().values()), checks
         with open_station(self.bench, self.setup, self.seed, self.operator) as station:
             checks += check_rig(self.scenario, station, self.seed, folder)
             if not _all_pass(checks):
@@ -68,6 +74,17 @@ class Acceptance:
             problems = self.stored.problems(self.bench, self.setup, self.temperature_c)
             checks.append(Check.of("Stored baseline", problems, self.stored.summary()))
         return checks
+
+    def _check_resumed(self, folder: OutputFolder) -> list[Check]:
+        """A run may go on days after its baseline. A wrong temperature does not end it for good."""
+        if not (taken := folder.journal.read(SHARED_BASELINE)):
+            return []
+        entry, _ = taken[0]
+        require_temperature(folder.path, entry, self.temperature_c)
+        problems = staleness(entry, self.bench, self.temperature_c)
+        if [problem.kind for problem in problems] == ["temperature"]:
+            raise RigError(f"cannot go on with this run's baseline: {problems[0].message}")
+        return [Check.of("Baseline", problems, "")] if problems and not self.stored else []
 
     def _baseline(self, surveyor: Surveyor) -> CheckedSurvey:
         if self.stored:

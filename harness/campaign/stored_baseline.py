@@ -15,6 +15,29 @@ from virtual_rig.yaml_file import YamlFile
 SHARED_BASELINE = "baseline"
 
 
+def require_temperature(path: Path, baseline: RepeatEntry, temperature_c: float | None) -> None:
+    if baseline.temperature_c is not None and temperature_c is None:
+        raise InputError(
+            f"{path}: this baseline was taken at {baseline.temperature_c:g} °C; "
+            "give today's plate temperature with --temperature"
+        )
+
+
+def staleness(then: RepeatEntry, bench: BenchFile, temperature_c: float | None) -> list[Problem]:
+    """Say whether a baseline is too old, or was taken too far from today's temperature."""
+    problems = []
+    age_days = (now() - then.taken) / timedelta(days=1)
+    if not -1 <= age_days <= bench.baseline_max_age_days:
+        message = f"it is {age_days:.0f} days old, and {bench.baseline_max_age_days:g} are allowed"
+        problems.append(Problem("baseline_age", None, message))
+    if then.temperature_c is not None and temperature_c is not None:
+        change = temperature_c - then.temperature_c
+        if abs(change) > (allowed := bench.baseline_max_temperature_change_c):
+            message = f"the plate is {change:+g} °C from then, and {allowed:g} are allowed"
+            problems.append(Problem("temperature", None, message))
+    return problems
+
+
 @dataclass(frozen=True)
 class StoredBaseline:
     path: Path
@@ -28,15 +51,14 @@ class StoredBaseline:
             header = record.header
             if header.bench is None or SHARED_BASELINE not in record.surveys:
                 raise InputError(f"{path}: it holds no baseline from a run with --bench")
-            entry = record.entries(SHARED_BASELINE)[0]
+            entries = record.entries(SHARED_BASELINE)
+        entry = entries[0]
+        if len(entries) < (wanted := entry.setup.measurement.repeats):
+            raise InputError(f"{path}: its baseline ended after {len(entries)} of {wanted} repeats")
         if header.simulated != bench.simulated:
             kind = "simulated" if header.simulated else "measured"
             raise InputError(f"{path}: this baseline is {kind}, and the bench is not")
-        if entry.temperature_c is not None and temperature_c is None:
-            raise InputError(
-                f"{path}: this baseline was taken at {entry.temperature_c:g} °C; "
-                "give today's plate temperature with --temperature"
-            )
+        require_temperature(path, entry, temperature_c)
         old_bench = read_bench(YamlFile.parse(header.bench, name=f"{path}, its bench"))
         return cls(path, record.sha256, entry, old_bench)
 
@@ -44,21 +66,7 @@ class StoredBaseline:
         self, bench: BenchFile, setup: Setup, temperature_c: float | None
     ) -> list[Problem]:
         """Say why it cannot stand for the canister today. Its samples are checked as any others."""
-        problems, then = [], self.entry
-        age_days = (now() - then.taken) / timedelta(days=1)
-        if not -1 <= age_days <= bench.baseline_max_age_days:
-            message = (
-                f"it is {age_days:.0f} days old, and {bench.baseline_max_age_days:g} are allowed"
-            )
-            problems.append(Problem("baseline_age", None, message))
-        if then.temperature_c is not None and temperature_c is not None:
-            change, allowed = (
-                temperature_c - then.temperature_c,
-                bench.baseline_max_temperature_change_c,
-            )
-            if abs(change) > allowed:
-                message = f"the plate is {change:+g} °C from then, and {allowed:g} are allowed"
-                problems.append(Problem("temperature", None, message))
+        problems, then = staleness(self.entry, bench, temperature_c), self.entry
         if (then.setup.positions_m, then.setup.measurement) != (
             setup.positions_m,
             setup.measurement,

@@ -26,7 +26,7 @@ def summarise(
 ) -> Result:
     trials = sorted(trials, key=lambda trial: trial.number)
     metrics = {label: measure_detector(trials, label, scenario.layout) for label in detectors}
-    sweeps = _sweeps(scenario) if trials else ()
+    sweeps = _sweeps(scenario) if len(trials) == scenario.trial_count else ()
     for sweep in sweeps:
         if sweep.setting == "count":
             for rates in metrics.values():

@@ -4,15 +4,23 @@ import json
 import subprocess
 import sys
 import time
+from datetime import timedelta
+from functools import partial
 
 import h5py
 import pytest
 
 from harness import run
+from harness.bench.steps import Loading
+from harness.campaign import stored_baseline
+from harness.campaign.acceptance import Acceptance
 from harness.detectors import create_built_in
+from harness.measurement import Problem
 from harness.record import Journal, Record, hdf5
+from harness.record.entries import now
+from harness.result import Check
 from harness.training.stored import save_detector
-from virtual_rig import InputError
+from virtual_rig import InputError, RigError
 
 
 def samples_in(folder):
@@ -260,3 +268,81 @@ def test_a_report_finished_by_resuming_shows_what_the_detectors_learned(
     run(path, out=tmp_path / "out", resume=True)
 
     assert shown == ["rmse", "rmse"]
+
+
+class StopsBefore:
+    """An operator who stops the run when asked for the nth arrangement."""
+
+    def __init__(self, arrangement):
+        self.left = arrangement
+
+    def do(self, step):
+        self.left -= isinstance(step, Loading)
+        if not self.left:
+            raise KeyboardInterrupt
+
+
+class TestOnALaterDay:
+    @pytest.fixture
+    def resume(self, short_scenario, write_bench, tmp_path):
+        """Take the baseline and the first trial at 20 °C, and return how to go on."""
+        damage = [{"cell": "random", "mode": "missing_assembly"}]
+        cases = [{"name": "healthy"}, {"name": "x", "damage": damage, "sweep": {"count": [1, 2]}}]
+        go = partial(run, short_scenario(cases=cases), bench=write_bench(), out=tmp_path / "out")
+        with pytest.raises(KeyboardInterrupt):
+            go(temperature=20, operator=StopsBefore(3))
+        return partial(go, resume=True)
+
+    def test_the_plate_must_be_about_as_warm_as_for_the_baseline(self, resume):
+        with pytest.raises(InputError, match="--temperature"):
+            resume()
+        with pytest.raises(RigError, match=r"\+15 °C"):
+            resume(temperature=35)
+
+        assert len(resume(temperature=22).trials) == 3
+
+    def test_a_baseline_grown_too_old_ends_the_run_with_the_trials_so_far(
+        self, resume, monkeypatch
+    ):
+        monkeypatch.setattr(stored_baseline, "now", lambda: now() + timedelta(days=400))
+
+        result = resume(temperature=20)
+
+        assert (result.outcome, result.checks[0].problems[0].kind) == ("invalid", "baseline_age")
+        assert [trial.outcome for trial in result.trials] == ["pass"]
+
+
+def test_a_wrong_temperature_does_not_end_a_run_on_a_stored_baseline(
+    short_scenario, write_bench, tmp_path
+):
+    go = partial(run, short_scenario(), bench=write_bench())
+    go(out=tmp_path / "day1", temperature=20)
+    go = partial(go, out=tmp_path / "day2", baseline=tmp_path / "day1" / "run.h5", resume=True)
+    with pytest.raises(KeyboardInterrupt):
+        go(temperature=21, operator=StopsBefore(2))
+
+    with pytest.raises(RigError, match="°C"):
+        go(temperature=210)
+
+    assert go(temperature=21).outcome == "pass"
+
+
+def test_a_baseline_that_was_never_finished_cannot_be_stored(
+    short_scenario, write_bench, tmp_path, monkeypatch
+):
+    go, save = partial(run, short_scenario(), bench=write_bench()), Journal.save
+
+    def stop_after_one(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "save", stop_after_one)
+        with pytest.raises(KeyboardInterrupt):
+            go(out=tmp_path / "day1")
+        expired = [Problem("calibration", "S1", "it is overdue")]
+        patch.setattr(Acceptance, "_check_papers", lambda *_: [Check.of("Papers", expired, "")])
+        assert go(out=tmp_path / "day1", resume=True).outcome == "invalid"
+
+    with pytest.raises(InputError, match="1 of 2 repeats"):
+        go(baseline=tmp_path / "day1" / "run.h5")
