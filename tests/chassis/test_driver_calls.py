@@ -184,6 +184,26 @@ def test_slices_and_fractional_counts_are_refused_as_by_the_c_library(lab):
         AnalogMultiChannelReader(inputs.in_stream).read_many_sample(np.zeros((3, 99))[:, :9], 9)
     with pytest.raises(ctypes.ArgumentError, match="integer"):
         inputs.timing.cfg_samp_clk_timing(5120, samps_per_chan=5120 * 0.5)
+    with pytest.raises(ctypes.ArgumentError, match="real number"):
+        inputs.timing.cfg_samp_clk_timing("5120")
+
+
+def test_a_property_takes_only_values_that_the_c_library_would(lab):
+    inputs, output = lab.inputs(), lab.output()
+
+    for owner, name, value in [
+        (inputs.timing, "samp_quant_samp_per_chan", 5120 * 2.0),
+        (inputs.timing, "samp_clk_rate", "5120"),
+        (inputs.in_stream, "offset", -100.0),
+        (inputs.ai_channels[1], "description", 1),
+        (output.out_stream, "output_buf_size", 1e4),
+        (output.triggers.start_trigger, "dig_edge_src", None),
+    ]:
+        with pytest.raises(TypeError):
+            setattr(owner, name, value)
+    inputs.timing.samp_clk_rate, inputs.in_stream.input_buf_size = 10_240, np.int64(20_000)
+
+    assert (inputs.timing.samp_clk_rate, inputs.in_stream.input_buf_size) == (10_240, 20_000)
 
 
 def test_the_newest_samples_can_be_read_from_a_buffer_that_overwrites(lab):

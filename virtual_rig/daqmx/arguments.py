@@ -1,7 +1,9 @@
 """Callers' arguments, checked as strictly as the C library's bindings check them."""
 
 import ctypes
+import operator
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from nidaqmx import constants as ni
@@ -14,6 +16,25 @@ def whole_number(value: object) -> int:
     if not isinstance(value, Integral):
         raise ctypes.ArgumentError(f"TypeError: {value!r} cannot be interpreted as an integer")
     return int(value)
+
+
+def real_number(value: Any) -> float:
+    """Refuse text, which ``float`` would read."""
+    try:
+        return ctypes.c_double(value).value
+    except TypeError as error:
+        raise ctypes.ArgumentError(f"TypeError: {error}") from None
+
+
+def property_value(value: Any, annotation: object) -> object:
+    """Convert a value for a field of this type, as nidaqmx does before it sets a property."""
+    if annotation is float:
+        return ctypes.c_double(value).value
+    if annotation in (int, int | None):
+        return operator.index(value)
+    if annotation is str and not isinstance(value, str):
+        raise TypeError(f"{value!r} is not a string")
+    return value
 
 
 def as_channels(array: np.ndarray, channels: int, samples: int, layout: int) -> np.ndarray:

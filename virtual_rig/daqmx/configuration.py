@@ -10,7 +10,7 @@ from virtual_rig.chassis.channels import Channel
 from virtual_rig.chassis.devices import Direction
 from virtual_rig.chassis.refusals import Code, DaqError, not_simulated
 from virtual_rig.chassis.task import Task
-from virtual_rig.daqmx.arguments import whole_number
+from virtual_rig.daqmx.arguments import real_number, whole_number
 
 _EVERY_N_REFUSALS = {
     "ai": (
@@ -77,7 +77,7 @@ def set_sample_clock(
     _change(
         task,
         samp_timing_type=ni.SampleTimingType.SAMPLE_CLOCK.value,
-        samp_clk_rate=float(rate),
+        samp_clk_rate=real_number(rate),
         samp_clk_src=source or "",
         samp_clk_active_edge=active_edge,
         samp_quant_samp_mode=sample_mode,

@@ -14,6 +14,7 @@ from virtual_rig.chassis.generation import Generation
 from virtual_rig.chassis.refusals import Code, DaqError, not_simulated
 from virtual_rig.chassis.settings import TaskSettings
 from virtual_rig.chassis.task import Task
+from virtual_rig.daqmx.arguments import property_value
 
 DEFAULT = object()
 """The value that resets a property."""
@@ -256,11 +257,11 @@ def _store(
     attribute: int,
     value: object,
 ) -> None:
-    if value is DEFAULT:
-        value = next((f.default for f in fields(owners[0]) if f.name == found.field), MISSING)
-    if found.field is None or value is MISSING:
+    field = next((f for f in fields(owners[0]) if f.name == found.field), None)
+    if field is None or (value is DEFAULT and field.default is MISSING):
         raise not_simulated(f"Changing the property with NI's number {attribute:#06x}")
+    value = field.default if value is DEFAULT else property_value(value, field.type)
     if not found.while_running:
         task.reconfigure()
     for owner in owners:
-        setattr(owner, found.field, value)
+        setattr(owner, field.name, value)
