@@ -59,7 +59,7 @@ def run(
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
     bench = None if bench is None or bench == "virtual" else load_bench(bench)
     seed = scenario.settings.seed if seed is None else seed
-    choices = choose(detector, scenario.detectors)
+    choices = _checked(choose(detector, scenario.detectors))
     workers = Workers(_default_jobs(scenario, choices) if jobs is None else jobs, scheduler)
     folder = OutputFolder(Path(out)) if out else None
     if resume and not folder:
@@ -102,6 +102,13 @@ def run(
         exhibits = partial(exhibits_from, layout=scenario.layout)
         write_outputs(folder, header, result, exhibits, progress, scenario.layout, shown)
     return result
+
+
+def _checked(choices: list[Choice]) -> list[Choice]:
+    """Refuse a wrong option before the output folder is tied to this scenario."""
+    for choice in choices:
+        choice.create()
+    return choices
 
 
 def _default_jobs(scenario: Scenario, choices: Sequence[Choice]) -> int:

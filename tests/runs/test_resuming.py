@@ -346,3 +346,11 @@ def test_a_baseline_that_was_never_finished_cannot_be_stored(
 
     with pytest.raises(InputError, match="1 of 2 repeats"):
         go(baseline=tmp_path / "day1" / "run.h5")
+
+
+def test_a_wrong_option_does_not_use_up_the_output_folder(short_scenario, tmp_path):
+    wrong = [{"name": "rmse", "options": {"treshold": 2}}]
+    with pytest.raises(InputError, match="no option"):
+        run(short_scenario(fidelity="spectra", detectors=wrong), out=tmp_path / "out")
+
+    assert run(short_scenario(fidelity="spectra"), out=tmp_path / "out").outcome == "pass"
