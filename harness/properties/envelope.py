@@ -16,6 +16,7 @@ from virtual_rig.errors import InputError
 Range = tuple[float, float]
 
 _CANISTERS = 1000
+_USUAL_DRIFT = (0.0, 0.5)
 _SEARCHED_KEYS = ("name", "seed", "sensors", "detectors", "cases", "require", "leak_control")
 
 
@@ -40,7 +41,7 @@ class Envelope:
 
     sensors: Points | st.SearchStrategy[Any] | None = None
     damage: st.SearchStrategy[tuple[Damage, ...]] | None = None
-    drift_scale: Range = (0.0, 0.5)
+    drift_scale: Range = _USUAL_DRIFT
     noise_scale: Range = (1.0, 1.0)
     temperature_c: Range | None = None
     scenario: Mapping[str, Any] = field(default_factory=dict)
@@ -74,7 +75,8 @@ class Envelope:
     def conditions(self) -> st.SearchStrategy[dict[str, float]]:
         """Return a strategy for the keys of a case that say what befalls its canister."""
         ranges = {"noise_scale": self.noise_scale, "temperature_c": self.temperature_c}
-        if self.scenario.get("protocol", "blind") == "blind" or "drift" in self.scenario:
+        is_blind = str(self.scenario.get("protocol", "blind")).lower() == "blind"
+        if is_blind or "drift" in self.scenario or tuple(self.drift_scale) != _USUAL_DRIFT:
             ranges["drift_scale"] = self.drift_scale
         return st.fixed_dictionaries(
             {

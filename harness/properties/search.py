@@ -11,7 +11,7 @@ from typing import Any
 
 from hypothesis import Phase, find, settings
 from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
+from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from harness.campaign.trial import SimulatedTrials
 from harness.detection import Detector
@@ -97,13 +97,15 @@ class Properties:
             deadline=None,
         )
         smallest = None
-        with suppress(NoSuchExample):
+        with suppress(NoSuchExample, Unsatisfiable):
             smallest = find(content, search.breaks, settings=effort, random=Random(self._seed))
         if search.error:
             raise search.error
         if smallest is not None:
             scenario = self._scenario(name, smallest)
             raise self._report(name, scenario, str(search.breaches[scenario.source.text]))
+        if not search.breaches:
+            raise InputError(f"{name} could not be tested: the envelope gives no scenario for it")
         if len(search.refusals) >= (held := len(search.breaches) - len(search.refusals)):
             raise InputError(
                 f"{name} could not be tested: {len(search.refusals)} of {len(search.breaches)} "

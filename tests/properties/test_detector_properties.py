@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import yaml
+from hypothesis import find
 from hypothesis import strategies as st
 
 from harness import Finding, run, strategies
@@ -169,11 +170,23 @@ def test_the_printed_command_replays_a_false_call_against_the_same_threshold(
         ({"sensors": ["FA99"]}, "no cell 'FA99'"),
         ({"scenario": {"cases": []}}, "no 'cases'"),
         ({"damage": [Damage("FA1")]}, "should be a strategy"),
+        ({"drift_scale": (0, 3), "scenario": {"protocol": "published"}}, "no drift"),
     ],
 )
 def test_a_wrong_envelope_is_bad_input_and_no_counterexample(envelope, message):
     with pytest.raises(InputError, match=message):
         Properties(Numb, Envelope(**envelope)).check("no_false_call")
+
+
+def test_drift_is_searched_however_the_protocol_is_capitalised():
+    conditions = Envelope(scenario={"protocol": "Blind"}).conditions()
+
+    assert find(conditions, lambda _: True) == {"drift_scale": 0}
+
+
+def test_an_envelope_that_gives_no_scenario_is_bad_input():
+    with pytest.raises(InputError, match="no scenario"):
+        Properties(Numb, Envelope(damage=st.just(()))).check("finds_damage")
 
 
 def test_invalid_measurements_do_not_count_as_a_property_holding(monkeypatch):
