@@ -23,6 +23,7 @@ from harness.measurement import Problem
 from harness.pytest_plugin.guards import check_operator, refuse_generated_examples
 from harness.record.journal import Journal
 from harness.scenario import Scenario
+from harness.scenario.loading import check_fault
 from harness.scenario_text import scenario_from
 from virtual_rig.canister.damage import Damage
 from virtual_rig.canister.drawings import load_drawings
@@ -75,6 +76,8 @@ class Bench:
         damage = load_drawings(setup.model).check(damage)
         if not self.simulated and (faults or any(d.mode == "fractured_rods" for d in damage)):
             pytest.skip("faults and fractured rods can only be simulated")
+        for fault in faults:
+            check_fault(fault, setup)
         self.station.daq.check_permitted()
         self._taken += 1
         number = derive_seed(self.station.seed, "survey", self._taken)

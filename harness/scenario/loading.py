@@ -15,7 +15,6 @@ from harness.scenario.schema import (
     CaseEntry,
     DamageEntry,
     DetectorEntry,
-    FaultEntry,
     Point,
     ScenarioFile,
 )
@@ -24,6 +23,7 @@ from harness.setup import MAX_SENSORS, Setup
 from virtual_rig.canister.drawings import Drawings, load_drawings
 from virtual_rig.canister.layout import Layout
 from virtual_rig.errors import InputError
+from virtual_rig.faults import Fault
 from virtual_rig.protocols import PROTOCOLS, Protocol
 from virtual_rig.streams import stream
 from virtual_rig.yaml_file import Place, YamlFile
@@ -214,7 +214,7 @@ class _Reader:
                 draw_damage(case.damage, self.drawings, case.setup, stream(0))
             for index, fault in enumerate(case.faults):
                 with self.source.at(*at, "faults", index):
-                    _check_fault(fault, case.setup)
+                    check_fault(fault, case.setup)
         return cases
 
     def _damage(self, entry: DamageEntry, at: Place) -> DamageEntry:
@@ -248,7 +248,7 @@ class _Reader:
                 )  # fmt: skip
 
 
-def _check_fault(fault: FaultEntry, setup: Setup) -> None:
+def check_fault(fault: Fault, setup: Setup) -> None:
     fault.channel_indices(len(setup.sensors))
     if fault.start_s >= setup.measurement.duration_s:
         raise InputError(

@@ -203,6 +203,18 @@ def test_a_wrong_scenario_file_stops_the_run_before_anything_is_measured(project
     assert "Traceback" not in ran.text
 
 
+def test_a_fault_that_would_never_act_is_refused(project):
+    tests = """
+    def test_bears_a_pulled_cable(bench):
+        bench.survey(faults=[Fault(kind="unplugged", channel="S1", start_s=30)])
+    """
+
+    ran = project(dedent(tests))
+
+    assert list(ran.outcomes.values()) == ["failed"]
+    assert "when the measurement is over" in ran.text
+
+
 def test_the_same_tests_run_on_a_physical_bench(project, physical, hardware):
     tests = """
     @pytest.mark.hardware
