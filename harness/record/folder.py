@@ -58,7 +58,12 @@ class OutputFolder:
     def begin(self, header: Header, *, resume: bool) -> Header:
         """Return the header that the run goes on under."""
         if resume and self._header_path.exists():
-            begun = Header.model_validate_json(self._header_path.read_bytes())
+            try:
+                begun = Header.model_validate_json(self._header_path.read_bytes())
+            except ValidationError:
+                raise InputError(
+                    f"{self._header_path} is damaged, so the run cannot go on; give another --out"
+                ) from None
             self.check_same_run(begun, header)
             header = begun.model_copy(update={"resumed": [*begun.resumed, now()]})
             for leftover in self.path.glob(f"{RECORD}.*.partial"):

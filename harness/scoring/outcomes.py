@@ -89,6 +89,11 @@ def judge_run(
         sentences.append(
             f"Not met: {', '.join(missed)}." if missed else "Every requirement is met."
         )
+        named = {requirement.name for requirement in requirements}
+        if named == {"false_calls"}:
+            sentences.append("No requirement asks that damage be found.")
+        elif "false_calls" not in named:
+            sentences.append("No requirement limits false calls.")
     sentences += [f"{check.name}: {check.summary}" for check in checks if check.outcome != "pass"]
     return worst(outcomes), " ".join(sentences)
 

@@ -5,7 +5,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from statsmodels.api import GLM, add_constant, families
 
 from harness import Finding, Truth
-from harness.result import TrialResult, TruthSummary
+from harness.result import Requirement, TrialResult, TruthSummary
 from harness.scoring.confidence import lower_bound, trials_needed, upper_bound
 from harness.scoring.leaks import check_for_leaks
 from harness.scoring.metrics import measure_detector
@@ -175,3 +175,15 @@ def test_a90_95_is_declined_where_the_fit_does_not_hold(hits, reason):
 
     assert pod.a90_95 is None
     assert reason in pod.declined
+
+
+@pytest.mark.parametrize(
+    ("name", "gap"), [("false_calls", "damage be found"), ("detection", "limits false calls")]
+)
+def test_a_pass_says_which_side_was_not_required(name, gap):
+    met = Requirement(name=name, target=0.5, bound=0.5, met=True)
+
+    outcome, summary = judge_run([], [met], [])
+
+    assert outcome == "pass"
+    assert gap in summary
