@@ -1,5 +1,5 @@
 name: blind-qualification
-description: "What each detector finds and places, blind, for each damage mode. It takes hours"
+description: "What each detector finds and places, blind, for each damage mode. Under an hour on two cores"
 # arma is left out, as it needs time records. To run one detector alone: --detector locator
 protocol: blind
 fidelity: spectra
