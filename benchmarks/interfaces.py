@@ -26,6 +26,8 @@ COMMAND = [sys.executable, "-m", "harness"]
 BENCHMARKS = Path(__file__).parent
 MISSING = [{"cell": "random", "mode": "missing_assembly"}]
 QUICK_RMSE = [{"name": "rmse", "options": {"threshold": 3}}]
+# With a requirement, one invalid trial in thousands does not make the run invalid.
+LENIENT = {"false_calls": 0.05}
 Job = Callable[[int], list[str]]
 
 
@@ -47,12 +49,15 @@ def campaign(detector: str, trials: int) -> list[str]:
     def write(each: int) -> str:
         cases = [{"name": "healthy"}, {"name": "missing", "damage": MISSING}]
         cases = [case | {"trials": each} for case in cases]
-        # With a requirement, one invalid trial in thousands does not make the run invalid.
-        require = {"false_calls": 0.05}
-        return scenario(fidelity="spectra", detectors=[detector], cases=cases, require=require)
+        return scenario(fidelity="spectra", detectors=[detector], cases=cases, require=LENIENT)
 
     run(load_scenario(write(1)))
     return running(write(trials // 2))
+
+
+def short_trials(trials: int) -> str:
+    measurement, cases = {"duration_s": 3, "repeats": 1}, [{"name": "healthy", "trials": trials}]
+    return scenario(measurement=measurement, detectors=QUICK_RMSE, cases=cases, require=LENIENT)
 
 
 def many_cases(cases: int) -> str:
@@ -127,6 +132,7 @@ JOBS: dict[str, tuple[Job, tuple[int, ...]]] = {
     "run, seconds a measurement": (lambda s: running(one_trial(s)), (6, 60, 600)),
     "run from Python, seconds a measurement": (from_python, (6, 60, 600)),
     "run, cases": (lambda n: running(many_cases(n)), (2, 10, 100)),
+    "run, trials through nidaqmx": (lambda n: running(short_trials(n)), (3, 30, 300)),
     "campaign of rmse, trials": (partial(campaign, "rmse"), (100, 1000, 10_000)),
     "campaign of locator, trials": (partial(campaign, "locator"), (10, 100, 1000)),
     "analyze, FRF tables": (frf_tables, (4, 40, 400)),

@@ -1,5 +1,6 @@
 """The virtual rig as a bench: its wiring, and an operator who needs no prompting."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -98,6 +99,8 @@ def virtual_station(
     from harness.bench.driver import Daq  # nidaqmx is slow to import, and spectra do not need it.
     from harness.bench.station import Station
 
+    # A used rig is a cycle of few objects that holds 25 MB, so the collector would come too late.
+    gc.collect()
     with build_rig(setup, seed, bench) as rig:
         wiring = _with_calibration(bench or _default_wiring(), rig.calibration)
         daq = Daq(wiring, len(setup.sensors), setup.measurement.true_rate_hz)

@@ -17,7 +17,7 @@ NO_ANSWER = 3
 INTERRUPTED = 130
 _BAD_PATH = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR)
 _YOUNG_OBJECTS = 100_000
-"""At the default of 700, collecting garbage takes a tenth of the time spent importing."""
+"""For quick verbs only. At the default of 700, collecting takes a tenth of the time of imports."""
 
 _VERBS = {
     "list": ("harness.cli.list:list_built_in", "List the built-in scenarios and detectors."),
@@ -53,7 +53,8 @@ def _build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(_YOUNG_OBJECTS)
+    if sys.argv[1:2] in (["list"], ["check"]):
+        gc.set_threshold(_YOUNG_OBJECTS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A Windows log file cannot encode every name.
             stream.reconfigure(errors="backslashreplace")

@@ -24,7 +24,7 @@ class KnnDetector(Classifier):
 
     place: ClassVar[Place] = "quarter"
     blind_spots: ClassVar[str] = (
-        "On simulated canisters with drift it misses nearly all slight damage and over half of "
+        "On simulated canisters with drift it misses nearly all slight damage and about half of "
         "single missing assemblies. Its severity is often wrong."
     )
 
