@@ -39,8 +39,8 @@ class ArmaDetector:
 
     needs_samples: ClassVar[bool] = True
     blind_spots: ClassVar[str] = (
-        "Its feature moves with ordinary scatter, so expect it to miss slight damage and damage "
-        "away from a sensor. Its published test flags most healthy canisters."
+        "On simulated canisters with drift it misses nearly all damage, even blocks of four "
+        "missing assemblies. Its published test flags most healthy canisters."
     )
 
     def __post_init__(self) -> None:
