@@ -142,7 +142,9 @@ class Classifier(Learner, ABC):
             )
             return replace(finding, note=note)
         if scored.score > self.state.get("doubt_above", np.inf):
-            note = "its score is under the threshold, but like those of damaged files in training"
+            note = (
+                "its score is under the threshold, but so were those of damaged files in training"
+            )
             return replace(finding, note=note)
         return replace(finding, damaged=False, severity="none")
 

@@ -58,7 +58,7 @@ class CrossValidation:
             healthy = {s.row.canister for s in self.surveys if s.row.severity == "none"}
             margin = small_sample_margin(scores["none"], len(healthy))
             detector.threshold = tail_threshold(scores["none"]) + margin
-        detector.state["doubt_above"] = np.array(_doubt_above(scores))
+        detector.state["doubt_above"] = np.array(_doubt_above(scores, detector.limit))
         return {
             severity: [int(np.sum(np.array(scores[severity]) > detector.limit)), len(found)]
             for severity in SEVERITIES
@@ -112,9 +112,11 @@ class CrossValidation:
         return Samples.join(parts)
 
 
-def _doubt_above(scores: Mapping[str, Sequence[float]]) -> float:
+def _doubt_above(scores: Mapping[str, Sequence[float]], limit: float) -> float:
     """Go just under the scores of each severity, but leave four healthy ones in five an answer."""
     damaged = [found for severity, found in scores.items() if severity != "none"]
+    if damaged and np.mean(np.concatenate(damaged) > limit) < 0.5:
+        return -np.inf  # From one that misses most damage, "no change" means nothing.
     lowest = min((np.quantile(found, 0.05, method="lower") for found in damaged), default=np.inf)
     return float(max(np.quantile(scores["none"], 0.8), lowest - 1e-3))
 

@@ -43,4 +43,17 @@ def test_damage_under_a_classifiers_threshold_gets_no_answer(toy, lab, tmp_path)
     result = analyze(lab / "none-*.csv", files, each=True, detector=detector)
 
     assert [trial.outcome for trial in result.trials] == ["pass", "error"]
-    assert "like those of damaged files" in result.trials[1].reason
+    assert "so were those of damaged files" in result.trials[1].reason
+
+
+def test_a_classifier_that_cannot_see_its_damage_never_says_no_change(toy, tmp_path):
+    files = write_all(toy, tmp_path / "files", [0] * 21, seed=2)
+    rows = [f"{path},{('none', 'severe')[n % 2]},{n // 2}" for n, path in enumerate(files[:20])]
+    table, model = tmp_path / "labels.csv", tmp_path / "model"
+    table.write_text("\n".join(["file,severity,canister", *rows]))
+    assert main(["train", "detector", "bayes", str(table), "--out", str(model)]) == 0
+
+    result = analyze(files[:20:2], files[20], model=model, detector="bayes")
+
+    assert result.outcome == "error"
+    assert "so were those of damaged files" in result.trials[0].reason
