@@ -21,6 +21,7 @@ from virtual_rig.progress import Progress
 from virtual_rig.streams import stream
 
 MIN_CANISTERS = 3
+FOUND_ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
@@ -113,12 +114,15 @@ class CrossValidation:
 
 
 def _doubt_above(scores: Mapping[str, Sequence[float]], limit: float) -> float:
-    """Go just under the scores of each severity, but leave four healthy ones in five an answer."""
-    damaged = [found for severity, found in scores.items() if severity != "none"]
+    """The more damage it misses, the more of the scores under ``limit`` get no answer."""
+    damaged = [np.array(found) for severity, found in scores.items() if severity != "none"]
     if damaged and np.mean(np.concatenate(damaged) > limit) < 0.5:
-        return -np.inf  # From one that misses most damage, "no change" means nothing.
+        return -np.inf
+    plainly_healthy = float(np.quantile(scores["none"], 0.8))
+    if any(np.mean(found > limit) < FOUND_ENOUGH for found in damaged):
+        return plainly_healthy
     lowest = min((np.quantile(found, 0.05, method="lower") for found in damaged), default=np.inf)
-    return float(max(np.quantile(scores["none"], 0.8), lowest - 1e-3))
+    return max(plainly_healthy, float(lowest) - 1e-3)
 
 
 def _baseline(survey: LabelledSurvey, seen: Sequence[LabelledSurvey]) -> Survey:

@@ -20,7 +20,7 @@ from harness.setup import Setup
 from harness.training.cache_keys import model_hashes
 from harness.training.choices import Choice
 from harness.training.classifiers import band_for, held_out_scores, simulated_samples
-from harness.training.cross_validation import CrossValidation
+from harness.training.cross_validation import FOUND_ENOUGH, CrossValidation
 from harness.training.for_files import FileDetectors, needs_damage_to_learn
 from harness.training.label_table import read_table
 from harness.training.labelled_files import SurveyReader, read_labelled
@@ -36,7 +36,6 @@ from virtual_rig.protocols import PROTOCOLS
 from virtual_rig.yaml_file import validate_options
 
 _FEW_HEALTHY = 30
-_FOUND_ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ class Request:
             f"At its threshold it MISSED {total - count} of {total} held-out inspections with "
             f"{severity} damage. Scores like theirs get no answer, unless healthy ones are alike."
             for severity, (count, total) in facts["held_out_called_damaged"].items()
-            if severity != "none" and count < _FOUND_ENOUGH * total
+            if severity != "none" and count < FOUND_ENOUGH * total
         ]
         if len(healthy) < _FEW_HEALTHY:
             notes += [f"{len(healthy)} healthy inspections are few to set a 1 % threshold by."]
