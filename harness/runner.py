@@ -25,8 +25,8 @@ from harness.report.exhibit import exhibits_from
 from harness.result import Result
 from harness.scenario import Scenario, load_scenario
 from harness.training.cache_keys import model_hashes
-from harness.training.choices import Choice, Requested, choose
-from harness.workers import Workers, local_cores
+from harness.training.choices import Choice, Requested, choose, usable_cores
+from harness.workers import Workers
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress, no_progress
 
@@ -112,9 +112,9 @@ def _checked(choices: list[Choice]) -> list[Choice]:
 
 
 def _default_jobs(scenario: Scenario, choices: Sequence[Choice]) -> int:
-    """Use every core where that repays starting them. A user's detector may not bear copying."""
+    """Use every core where that repays starting them."""
     is_long = scenario.trial_count > KEPT_TRIALS or scenario.settings.protocol == "blind"
-    return local_cores() if is_long and all(choice.own is None for choice in choices) else 1
+    return usable_cores(choices) if is_long else 1
 
 
 def _plan_acceptance(

@@ -10,7 +10,7 @@ from harness.cli.run import Detectors, Flag
 from harness.cli.terminal import progress_bars
 from harness.ingest.options import ReadOptions
 
-Files = Annotated[list[str], Parameter(consume_multiple=True, negative="")]
+Files = Annotated[list[str], Parameter(consume_multiple=True)]
 
 
 def analyze(

@@ -23,7 +23,7 @@ def place(
     *,
     out: Path,
     model: str = DEFAULT_PRESET,
-    avoid: Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=True)] = (),
+    avoid: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     trials: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100_000))] = 40,
     jobs: int | None = None,
 ) -> int:

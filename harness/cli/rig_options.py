@@ -12,7 +12,7 @@ from virtual_rig.errors import InputError
 if TYPE_CHECKING:
     from virtual_rig.rig import VirtualRig
 
-Repeated = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
 @Parameter(name="*")

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 from harness.cli.terminal import progress_bars, say
 from virtual_rig.errors import RigError
 
-Detectors = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
+Detectors = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 
 

@@ -2,7 +2,7 @@
 
 import pkgutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from harness.detection import Detector
 from harness.detectors import create_built_in, find_built_in
 from harness.scenario.schema import DetectorEntry
 from harness.training.stored import load_detector, read_card
+from harness.workers import local_cores
 from virtual_rig.errors import InputError
 
 Requested = str | Detector | type | Iterable[str | Detector | type]
@@ -71,3 +72,8 @@ def _import(target: str) -> object:
     if str(Path.cwd()) not in sys.path:  # As `python -m` would have it.
         sys.path.append(str(Path.cwd()))
     return pkgutil.resolve_name(target)
+
+
+def usable_cores(choices: Sequence[Choice]) -> int:
+    """A user's detector may not bear being copied to other processes."""
+    return local_cores() if all(choice.own is None for choice in choices) else 1

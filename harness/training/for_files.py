@@ -13,11 +13,11 @@ from harness.ingest import Group
 from harness.scenario.schema import DetectorEntry
 from harness.setup import MeasurementSettings, Setup
 from harness.training.baseline_splits import calibrated_on_baseline, healthy_examples
-from harness.training.choices import Choice
+from harness.training.choices import Choice, usable_cores
 from harness.training.preparation import describe_simulation, fit_own, prepare
 from harness.training.stored import is_trained_detector, read_card
 from harness.training.thresholds import Unprepared, lacks_threshold, with_threshold
-from harness.workers import Workers, local_cores
+from harness.workers import Workers
 from virtual_rig.canister.drawings import load_drawings
 from virtual_rig.errors import InputError
 from virtual_rig.progress import Progress
@@ -87,8 +87,7 @@ class FileDetectors:
         if simulated:
             setup = setup or _setup_like(baseline, inspection_repeats, simulated[0].label)
             setup = replace(setup, model=self.model or setup.model)
-            jobs = local_cores() if all(choice.own is None for choice in simulated) else 1
-            detectors |= prepare(simulated, setup, Workers(jobs), self.progress)
+            detectors |= prepare(simulated, setup, Workers(usable_cores(simulated)), self.progress)
             self._note(
                 f"Prepared for 1 % false calls on {describe_simulation(setup)}: "
                 f"{', '.join(choice.label for choice in simulated)}."
